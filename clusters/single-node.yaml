@@ -1,0 +1,2 @@
+# One node, which runs everything.
+control-planes: 1

@@ -1,0 +1,69 @@
+//! The first process of an etcd machine. As a kubelet does with a static pod, it runs what one
+//! file describes: again when it exits or the file changes, and not while the file is absent.
+
+use std::collections::BTreeMap;
+use std::fs::{self, OpenOptions};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
+
+pub const FILE: &str = "/etc/unkind/service.json";
+pub const LOG: &str = "/var/log/etcd.log";
+const RESTART_DELAY: Duration = Duration::from_secs(1);
+
+/// How a program is started.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub words: Vec<String>,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Launch {
+    pub fn flag(&self, name: &str) -> Option<&str> {
+        let prefix = format!("--{name}=");
+        self.words.iter().rev().find_map(|word| word.strip_prefix(&prefix))
+    }
+
+    /// Sets `--name=value`, or removes the flag.
+    pub fn set_flag(&mut self, name: &str, value: Option<&str>) {
+        let flag = format!("--{name}");
+        self.words.retain(|word| word.split('=').next() != Some(&flag));
+        self.words.extend(value.map(|value| format!("{flag}={value}")));
+    }
+
+    fn start(&self) -> Result<Pid> {
+        let log = OpenOptions::new().create(true).append(true).open(LOG)?;
+        let mut command = Command::new(self.words.first().map_or("", String::as_str));
+        command.args(self.words.iter().skip(1)).envs(&self.env).stdout(log.try_clone()?).stderr(log);
+        Ok(Pid::from_raw(command.spawn()?.id().try_into()?))
+    }
+}
+
+pub async fn supervise() -> Result<()> {
+    let (mut current, mut child, mut not_before) = (None, None, Instant::now());
+    loop {
+        // As the first process, it also reaps orphans.
+        while let Ok(status) = waitpid(None, Some(WaitPidFlag::WNOHANG))
+            && status != WaitStatus::StillAlive
+        {
+            child = child.filter(|child| status.pid() != Some(*child));
+        }
+        let wanted: Option<Launch> = fs::read(FILE).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        match (child, &wanted) {
+            (Some(child), _) if wanted != current => kill(child, Signal::SIGKILL)?,
+            (Some(_), _) => not_before = Instant::now() + RESTART_DELAY,
+            (None, Some(launch)) if wanted != current || Instant::now() >= not_before => {
+                child = launch.start().inspect_err(|error| eprintln!("{error:#}")).ok();
+                (current, not_before) = (wanted, Instant::now() + RESTART_DELAY);
+            }
+            (None, Some(_)) => {}
+            (None, None) => current = None,
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}

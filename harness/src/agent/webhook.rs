@@ -1,0 +1,65 @@
+//! A mutating admission webhook, which marks each pod as a sidecar injector would.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use http::{Request, Response};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
+use hyper_util::rt::TokioIo;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+
+async fn review(request: Request<Incoming>) -> Result<Response<Full<Bytes>>> {
+    let body = Limited::new(request.into_body(), 4 << 20).collect().await;
+    let review: Value = serde_json::from_slice(&body.map_err(anyhow::Error::from_boxed)?.to_bytes())?;
+    let mut labels =
+        review["request"]["object"]["metadata"]["labels"].as_object().cloned().unwrap_or_default();
+    labels.insert("injected".into(), "true".into());
+    let patch = json!([{"op": "add", "path": "/metadata/labels", "value": labels}]);
+    let answer = json!({
+        "apiVersion": "admission.k8s.io/v1",
+        "kind": "AdmissionReview",
+        "response": {
+            "uid": review["request"]["uid"],
+            "allowed": true,
+            "patchType": "JSONPatch",
+            "patch": BASE64_STANDARD.encode(patch.to_string()),
+        },
+    });
+    Ok(Response::builder().header("content-type", "application/json").body(answer.to_string().into())?)
+}
+
+pub async fn serve() -> Result<()> {
+    let certificate = CertificateDer::from_pem_file("/tls/tls.crt")?;
+    let key = PrivateKeyDer::from_pem_file("/tls/tls.key")?;
+    #[expect(deprecated, reason = "ring is the one provider that builds without cmake")]
+    let provider = Arc::new(tokio_rustls::rustls::crypto::ring::default_provider());
+    let config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate], key)?;
+    let tls = TlsAcceptor::from(Arc::new(config));
+    let listener = TcpListener::bind("0.0.0.0:8443").await?;
+    // A container's first process ignores the signals that it does not handle.
+    let mut terminate = signal(SignalKind::terminate())?;
+    loop {
+        let (connection, _) = tokio::select! {
+            accepted = listener.accept() => accepted?,
+            _ = terminate.recv() => return Ok(()),
+        };
+        let handshake = tls.accept(connection);
+        tokio::spawn(async move {
+            let (io, service) = (TokioIo::new(handshake.await?), hyper::service::service_fn(review));
+            anyhow::Ok(hyper::server::conn::http1::Builder::new().serve_connection(io, service).await?)
+        });
+    }
+}

@@ -1,0 +1,91 @@
+//! What this machine lacks, and the cure. It changes nothing and downloads nothing.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use crate::supply::host::{self, GIB};
+use crate::supply::{Choice, Home, Source};
+
+pub struct Diagnosis {
+    pub ok: bool,
+    pub text: String,
+}
+
+impl Diagnosis {
+    fn of(subject: &str, finding: Result<String>) -> Self {
+        let ok = finding.is_ok();
+        Self { ok, text: format!("{subject}: {}", finding.unwrap_or_else(|error| format!("{error:#}"))) }
+    }
+}
+
+pub async fn doctor(home: &Home) -> Vec<Diagnosis> {
+    let choice = engine(home).await;
+    let source = choice.as_ref().map_or(Source::Upstream, Source::default_for);
+    let private = choice.as_ref().is_ok_and(Choice::is_private);
+    let engine = choice.map(|choice| format!("{choice}, at {}", choice.socket().display()));
+    let disk = host::check_disk(home);
+    let disk = disk.map(|free| format!("{} GiB free in {}", free / GIB, home.path().display()));
+    vec![
+        Diagnosis::of("engine", engine),
+        Diagnosis::of("tools", tools(source, private)),
+        Diagnosis::of("disk", disk),
+        Diagnosis::of("memory", memory()),
+        Diagnosis::of("inotify", host::check_inotify().map(|()| "the limits suffice".to_owned())),
+        Diagnosis::of("cgroups", cgroups()),
+        Diagnosis::of("prepared", Ok(prepared(home))),
+    ]
+}
+
+async fn engine(home: &Home) -> Result<Choice> {
+    Choice::users(home).await.or_else(|first| {
+        Choice::private(home).map_err(|second| {
+            anyhow!(
+                "none (your Docker: {first:#}; a private engine: {second:#}); \
+                 start Docker and join the `docker` group, or run unkind as root"
+            )
+        })
+    })
+}
+
+fn tools(source: Source, private: bool) -> Result<String> {
+    let mut needed = vec![("tar", "tar"), ("ldd", "libc-bin")];
+    needed.extend(match source {
+        Source::Packages => vec![("apt-get", "apt"), ("dpkg-deb", "dpkg"), ("micromamba", "micromamba")],
+        Source::Upstream => vec![("curl", "curl")],
+    });
+    needed.extend(private.then_some(("unshare", "util-linux")));
+    let missing = needed.iter().filter(|(program, _)| host::on_path(program).is_none());
+    let cures: Vec<_> =
+        missing.map(|(program, package)| format!("`{program}` (install {package})")).collect();
+    ensure!(cures.is_empty(), "the `{source}` source needs {}", cures.join(", "));
+    Ok(format!("all that the `{source}` source needs"))
+}
+
+fn memory() -> Result<String> {
+    let bytes = host::available_memory().context("cannot read /proc/meminfo; mount /proc")?;
+    let found = format!("{:.1} GiB available", bytes as f64 / GIB as f64);
+    ensure!(bytes >= 2 * GIB, "{found}, and a cluster needs about 2; close other programs");
+    Ok(found)
+}
+
+fn cgroups() -> Result<String> {
+    let root = Path::new("/sys/fs/cgroup");
+    if root.join("cgroup.controllers").exists() {
+        return Ok("version 2".to_owned());
+    }
+    ensure!(root.join("memory").exists(), "none at {}; mount them there", root.display());
+    Ok("version 1".to_owned())
+}
+
+fn prepared(home: &Home) -> String {
+    let entries = std::fs::read_dir(home.path().join("parts")).into_iter().flatten().flatten();
+    let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
+    // The rest are named by digest, which tells a reader nothing.
+    let mut versioned: Vec<_> = names.filter(|name| name.contains('.')).collect();
+    versioned.sort();
+    match versioned.is_empty() {
+        true => "nothing yet; the first run, or `unkind prepare`, fetches what is needed".to_owned(),
+        false => versioned.join(", "),
+    }
+}

@@ -1,0 +1,80 @@
+//! Choosing the engine and starting the runtime, in the only order that is sound.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::runtime::Builder;
+
+use super::{Exit, complain, refusal};
+use crate::report::Terminal;
+use crate::run::leftovers::Presence;
+use crate::run::{Rig, Sourcing, caught, folders};
+use crate::scenario::{Mistake, Shape};
+use crate::supply::{Choice, Home};
+use crate::wait::seconds;
+
+pub struct Launch {
+    presence: Presence,
+    /// Having no engine is a result to report, not a reason to write no report.
+    choice: Result<Choice>,
+}
+
+impl Launch {
+    /// Must be called while the process has one thread.
+    pub fn choose_engine() -> Result<Self> {
+        let presence = Presence::announce(Home::locate()?)?;
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let choice = runtime.block_on(Choice::make(&presence.home));
+        drop(runtime);
+        if let Ok(choice) = &choice {
+            aim_testcontainers(choice.socket());
+        }
+        Ok(Self { presence, choice })
+    }
+
+    pub fn choice(&self) -> Option<&Choice> {
+        self.choice.as_ref().ok()
+    }
+
+    /// Opens the engine for `work`, and closes it however that ends.
+    pub fn with_rig(
+        self,
+        sourcing: Sourcing,
+        first: &Shape,
+        terminal: &Terminal,
+        work: impl AsyncFnOnce(&Arc<Rig>) -> Result<Exit>,
+    ) -> Result<Exit> {
+        let Self { presence, choice } = self;
+        block_on(async {
+            let rig = Arc::new(Rig::open(&presence, choice, sourcing, first, terminal.clone()).await?);
+            let outcome = caught(work(&rig)).await;
+            if let Err(error) = rig.close().await {
+                complain(&error.context("the engine did not stop; run `unkind clean`"));
+            }
+            if rig.interrupt.is_cancelled() { Ok(Exit::Interrupted) } else { outcome }
+        })
+    }
+}
+
+/// testcontainers takes its engine from the environment and from nowhere else.
+#[allow(unsafe_code)]
+fn aim_testcontainers(socket: &Path) {
+    // SAFETY: no other thread exists. The only runtime so far is dropped, which joins its threads.
+    unsafe {
+        std::env::set_var("DOCKER_HOST", format!("unix://{}", socket.display()));
+        std::env::remove_var("DOCKER_TLS_VERIFY");
+    }
+}
+
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = Builder::new_multi_thread().enable_all().build()?;
+    let outcome = runtime.block_on(Box::pin(work));
+    // Blocking work that an interrupt abandoned must not hold up the exit.
+    runtime.shutdown_timeout(seconds(5));
+    outcome
+}
+
+pub fn output_folder(asked: Option<&Path>) -> Result<PathBuf> {
+    folders::output(asked).map_err(|error| refusal("--out", Mistake::new(format!("{error:#}"))))
+}

@@ -1,0 +1,113 @@
+//! The command line: what each command calls, and the exit status that it ends with.
+
+mod args;
+mod authoring;
+mod bisect;
+mod bisection;
+mod doctor;
+mod housekeeping;
+mod launch;
+mod prepare;
+mod run;
+mod saved;
+mod select;
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+
+use crate::judge::Verdict;
+use crate::report::Terminal;
+use crate::scenario::{Mistake, Problem, Problems, reference, schema};
+use crate::signals::INTERRUPTED;
+use crate::supply::Home;
+use args::{Cli, Command};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
+enum Exit {
+    Success = 0,
+    Failure = 1,
+    /// A bad file or flag, found before anything started.
+    Refused = 2,
+    Inconclusive = 3,
+    Interrupted = INTERRUPTED,
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Pass | Verdict::Reproduced => Self::Success,
+            Verdict::Fail => Self::Failure,
+            Verdict::Inconclusive => Self::Inconclusive,
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let exit = dispatch(Cli::parse().command, &Terminal::new()).unwrap_or_else(|error| complain(&error));
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(command: Command, terminal: &Terminal) -> Result<Exit> {
+    match command {
+        Command::Run(args) => run::run(args, terminal),
+        Command::Check { paths, source } => authoring::check(&paths, source, terminal),
+        Command::Judge { dir, file } => saved::judge(&dir, file.as_deref(), terminal).map(Exit::from),
+        Command::Report { dirs, out, baseline } => {
+            saved::merge(&dirs, &out, baseline.as_deref(), terminal).map(Exit::from)
+        }
+        Command::Bisect(args) => bisect::bisect(args, terminal),
+        Command::List { paths, tags } => authoring::list(&paths, &tags.any, terminal),
+        Command::New { name } => authoring::new(&name, terminal),
+        Command::Schema => emit(schema::json().as_bytes()),
+        Command::Reference => emit(reference::markdown().as_bytes()),
+        Command::Completions { shell } => {
+            // The generator panics if a write fails.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "unkind", &mut script);
+            emit(&script)
+        }
+        Command::Prepare(args) => prepare::prepare(args, terminal),
+        Command::Doctor => diagnose(terminal),
+        Command::Ps => launch::block_on(housekeeping::ps(terminal)),
+        Command::Clean { all } => launch::block_on(housekeeping::clean(all, terminal)),
+    }
+}
+
+fn diagnose(terminal: &Terminal) -> Result<Exit> {
+    let diagnoses = launch::block_on(async { Ok(doctor::doctor(&Home::locate()?).await) })?;
+    for diagnosis in &diagnoses {
+        terminal.line(&format!("{:<4}  {}", if diagnosis.ok { "ok" } else { "FAIL" }, diagnosis.text));
+    }
+    Ok(if diagnoses.iter().all(|diagnosis| diagnosis.ok) { Exit::Success } else { Exit::Inconclusive })
+}
+
+/// Prints a document byte for byte.
+fn emit(document: &[u8]) -> Result<Exit> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(document).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(Exit::Success),
+    }
+}
+
+/// Prints an error, and gives the status that it calls for.
+fn complain(error: &anyhow::Error) -> Exit {
+    let mut stderr = std::io::stderr();
+    let colour = stderr.is_terminal() && std::env::var_os("NO_COLOR").unwrap_or_default().is_empty();
+    let (text, exit) = match error.downcast_ref::<Problems>() {
+        Some(problems) => (problems.render(colour), Exit::Refused),
+        None => (format!("error: {error:#}\n"), Exit::Inconclusive),
+    };
+    stderr.write_all(text.as_bytes()).ok();
+    exit
+}
+
+/// An error that ends in `Exit::Refused`.
+fn refusal(subject: impl Display, mistake: Mistake) -> anyhow::Error {
+    Problems::from(Problem::about(subject, mistake)).into()
+}

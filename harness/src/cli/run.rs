@@ -1,0 +1,49 @@
+//! `run`.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::args::{RunArgs, Versions};
+use super::launch::{Launch, output_folder};
+use super::{Exit, complain, select};
+use crate::report::{Report, Terminal};
+use crate::run::{Options, suite};
+use crate::scenario::Overrides;
+
+pub fn run(args: RunArgs, terminal: &Terminal) -> Result<Exit> {
+    let Versions { kubernetes, etcd } = args.versions;
+    let overrides =
+        Overrides { settings: args.set.into_iter().collect(), kubernetes, etcd, controls: args.controls };
+    let plans = select::plans(&select::scenarios(&args.paths)?, &args.tags.any, &overrides)?;
+    select::admit(&plans, args.sourcing.source, None)?;
+
+    let runs = suite::runs(plans, args.repeat.into(), args.shard);
+    let Some(first) = runs.first() else {
+        // A suite may have more shards than runs.
+        let out = output_folder(args.out.as_deref())?;
+        return suite::publish(&Report::new(Vec::new(), args.shard, 0), &out, terminal).map(Exit::from);
+    };
+    let launch = Launch::choose_engine()?;
+    select::admit(runs.iter().map(Arc::as_ref), args.sourcing.source, launch.choice())?;
+    let out = output_folder(args.out.as_deref())?;
+
+    let options = Options {
+        without_faults: args.without_faults,
+        keep: args.keep,
+        cold: args.cold,
+        time_limit: args.time_limit.map(|limit| limit.0),
+        ..Options::default()
+    };
+    let (jobs, shard) = (args.jobs.map(NonZeroUsize::get), args.shard);
+    launch.with_rig(args.sourcing, &first.shape, terminal, async |rig| {
+        match rig.supply() {
+            // Only now is it known whether this Docker can pull.
+            Ok(_) => select::admit(runs.iter().map(Arc::as_ref), Some(rig.source), None)?,
+            Err(error) => _ = complain(&error),
+        }
+        let reports = suite::perform_all(rig, &runs, options, jobs, &out).await;
+        suite::publish(&Report::new(reports, shard, runs.len()), &out, terminal).map(Exit::from)
+    })
+}

@@ -1,0 +1,155 @@
+//! From an empty slot to a working cluster.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use futures::future::try_join_all;
+use semver::Version;
+
+use super::api::{Api, items, text};
+use super::checkpoint::Checkpoint;
+use super::etcd::{self, InitialState};
+use super::pki::Pki;
+use super::{Cluster, Slot, readiness};
+use crate::agent::files::{Files, write_private};
+use crate::history::Secrets;
+use crate::scenario::{Host, Network, Release, Shape};
+use crate::supply::{Parts, Supply};
+use crate::wait::{seconds, until};
+
+/// All that decides what a cluster is.
+#[derive(Clone)]
+pub struct Blueprint {
+    pub shape: Shape,
+    pub parts: Parts,
+    pub egress: bool,
+    /// Neither use nor store a checkpoint.
+    pub cold: bool,
+}
+
+impl Cluster {
+    /// A cluster that does not run yet. It takes the keys of its checkpoint, if it has one.
+    pub async fn new(
+        supply: Arc<Supply>,
+        slot: Slot,
+        blueprint: Blueprint,
+        secrets: Secrets,
+    ) -> Result<Self> {
+        let Blueprint { shape, parts, egress, cold } = blueprint;
+        let pki = Pki::generate()?;
+        let api = Api::new(&pki.kubeconfig("127.0.0.1")).await?;
+        let (state, census) = Default::default();
+        let mut cluster = Self {
+            supply,
+            slot,
+            shape,
+            parts,
+            egress,
+            cold,
+            pki,
+            api,
+            secrets,
+            checkpoint: None,
+            state,
+            census,
+        };
+        if !cold && let Some(checkpoint) = Checkpoint::load(&cluster.checkpoint_path().await?) {
+            cluster.pki = checkpoint.pki.clone();
+            cluster.checkpoint = Some(checkpoint);
+        }
+        let kubeconfig = cluster.kubeconfig(cluster.api_host());
+        cluster.api = Api::new(&kubeconfig).await?;
+        write_private(&cluster.slot.kubeconfig(), kubeconfig.as_bytes())?;
+        Ok(cluster)
+    }
+
+    pub fn is_warm(&self) -> bool {
+        self.checkpoint.is_some()
+    }
+
+    pub async fn discard_checkpoint(&self) -> Result<()> {
+        Ok(std::fs::remove_file(self.checkpoint_path().await?)?)
+    }
+
+    pub(super) async fn start_companions(&self) -> Result<()> {
+        let hosts = self.shape.external_etcd_hosts().into_iter().chain([Host::Client]);
+        try_join_all(hosts.map(|host| self.start_companion(host))).await.map(drop)
+    }
+
+    async fn boot_cold(&self) -> Result<()> {
+        self.kind_hosts().into_iter().try_for_each(|host| self.write_seed(host, Files::default()))?;
+        let beside = async {
+            self.start_companions().await?;
+            let members: Vec<_> =
+                self.shape.external_etcd_hosts().into_iter().map(|host| self.member(host)).collect();
+            let roster = etcd::roster(&members);
+            try_join_all(members.iter().map(|member| member.launch(&roster, InitialState::New))).await
+        };
+        tokio::try_join!(self.run_kind(), beside)?;
+        self.configure_dns().await?;
+        if !self.cold {
+            self.save_checkpoint().await.context("storing the checkpoint")?;
+        }
+        Ok(())
+    }
+
+    /// Starts the cluster, up to where it takes objects. `await_working` sees it through.
+    pub async fn boot(&self) -> Result<()> {
+        match &self.checkpoint {
+            Some(checkpoint) => self.restore(checkpoint).await?,
+            None => self.boot_cold().await?,
+        }
+        match self.shape.network {
+            Network::Routed => self.write_cni_config().await?,
+            Network::Cilium => self.install_cilium().await?,
+        }
+        for (component, build) in &self.shape.components {
+            let program = self.supply.program(*component, build).await?;
+            self.await_working().await?;
+            self.swap(*component, &component.hosts(&self.shape), &program).await?;
+            until(seconds(120), "the API server", || self.api.get("/readyz")).await?;
+        }
+        Ok(())
+    }
+
+    /// Ready means working: every kubelet holds its lease, and the controllers have made pods that
+    /// now run. Restored objects could say Ready long before that.
+    pub async fn await_working(&self) -> Result<()> {
+        let count = self.shape.nodes().len();
+        until(seconds(240), "the cluster", || async {
+            let pods = self.api.get("/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app").await?;
+            if let Some((why, _)) = items(&pods).iter().find_map(readiness::trouble) {
+                anyhow::bail!(why);
+            }
+            let cilium = if self.shape.network == Network::Cilium { count } else { 0 };
+            for (app, wanted) in [("kube-proxy", count), ("kube-dns", 2), ("cilium", cilium)] {
+                let of_app = items(&pods).iter().filter(|pod| pod["metadata"]["labels"]["k8s-app"] == app);
+                ensure!(
+                    of_app.filter(|pod| readiness::is_ready_pod(pod)).count() >= wanted,
+                    "{app} has too few pods"
+                );
+            }
+            let nodes = self.api.get("/api/v1/nodes").await?;
+            ensure!(
+                items(&nodes).iter().filter(|node| readiness::is(node, "Ready")).count() == count,
+                "a node is not ready"
+            );
+            let leases =
+                self.api.get("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases").await?;
+            ensure!(items(&leases).len() == count, "a node holds no lease");
+            Ok(())
+        })
+        .await
+    }
+
+    /// The versions that the running API server and etcd report.
+    pub async fn versions(&self) -> Result<Release> {
+        let parse = |text: &str| {
+            let version = Version::parse(text.trim_start_matches('v'))
+                .with_context(|| format!("the version `{text}`"))?;
+            anyhow::Ok(Version::new(version.major, version.minor, version.patch))
+        };
+        let kubernetes = parse(text(&self.api.get("/version").await?, "/gitVersion"))?;
+        Ok(Release { kubernetes, etcd: parse(self.leader().await?.await_healthy().await?.version())? })
+    }
+}

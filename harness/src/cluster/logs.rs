@@ -1,0 +1,55 @@
+//! Gathering every machine's logs, without the API.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use futures::future::join_all;
+use futures::{StreamExt, TryStreamExt};
+use testcontainers::bollard::query_parameters::LogsOptionsBuilder;
+
+use super::{Cluster, Machine, Power};
+use crate::agent::Task;
+use crate::agent::logs::Log;
+use crate::wait::{limited, seconds};
+
+pub const KIND: &str = "kind.log";
+
+impl Cluster {
+    fn save_log(&self, file: &Path, text: &str) -> Result<()> {
+        std::fs::create_dir_all(file.parent().unwrap_or(file))?;
+        std::fs::write(file, self.secrets.redact(text)).with_context(|| format!("writing {}", file.display()))
+    }
+
+    async fn save_logs_of(&self, machine: &Machine, folder: &Path) -> Result<()> {
+        let options = LogsOptionsBuilder::new().stdout(true).stderr(true).timestamps(true).tail("2000");
+        let console: Vec<_> =
+            machine.docker.logs(&machine.container, Some(options.build())).try_collect().await?;
+        if !console.is_empty() {
+            self.save_log(
+                &folder.join("console.log"),
+                &console.iter().map(ToString::to_string).collect::<String>(),
+            )?;
+        }
+        // A machine that the scenario left stopped or frozen still has its logs.
+        if self.power(machine.host).0 != Power::On {
+            self.set_power(machine.host, Power::On).await?;
+        }
+        let mut logs = machine.stream::<Log>(Task::Logs.command()?).await?.boxed();
+        while let Some(Log { name, text }) = logs.try_next().await? {
+            self.save_log(&folder.join(format!("{}.log", name.replace('/', "_"))), &text)?;
+        }
+        Ok(())
+    }
+
+    /// Saves what can be had, and returns what could not.
+    pub async fn save_logs(&self, folder: &Path) -> Vec<anyhow::Error> {
+        let kind = std::fs::read_to_string(self.slot.folder.join(KIND));
+        let kind = kind.ok().and_then(|text| self.save_log(&folder.join(KIND), &text).err());
+        let save = |host: crate::scenario::Host| async move {
+            let (machine, folder) = (self.machine(host), folder.join(host.to_string()));
+            let saved = limited(seconds(20), "gathering", self.save_logs_of(&machine, &folder)).await;
+            saved.with_context(|| format!("the logs of {host}")).err()
+        };
+        join_all(self.hosts().into_iter().map(save)).await.into_iter().flatten().chain(kind).collect()
+    }
+}

@@ -1,0 +1,149 @@
+//! Creating, reaching into and deleting one cluster.
+
+pub mod api;
+mod census;
+mod checkpoint;
+mod companions;
+mod create;
+pub mod etcd;
+mod kind;
+mod launch;
+mod logs;
+mod machine;
+pub mod network;
+mod observe;
+pub mod pki;
+pub mod process;
+pub mod readiness;
+mod seed;
+pub mod shim;
+mod slot;
+mod targets;
+mod tools;
+mod workloads;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Result, ensure};
+pub use create::Blueprint;
+pub use machine::Machine;
+pub use observe::{Change, produced};
+pub use seed::KUBECONFIG;
+pub use slot::{Claim, SLOTS, Slot};
+pub use workloads::addon;
+
+use crate::history::Secrets;
+use crate::scenario::{Host, Shape};
+use crate::supply::{Parts, Supply};
+use crate::wait::{seconds, until};
+
+pub struct Cluster {
+    pub supply: Arc<Supply>,
+    pub slot: Slot,
+    pub shape: Shape,
+    pub parts: Parts,
+    pub pki: pki::Pki,
+    pub api: api::Api,
+    pub secrets: Secrets,
+    egress: bool,
+    cold: bool,
+    checkpoint: Option<checkpoint::Checkpoint>,
+    state: Mutex<State>,
+    census: Mutex<census::Census>,
+}
+
+/// What the scenario has done to a machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Power {
+    #[default]
+    On,
+    Off,
+    Frozen,
+}
+
+#[derive(Default)]
+struct State {
+    /// Each machine's power, and how often it has been stopped.
+    power: BTreeMap<Host, (Power, u32)>,
+    companions: BTreeSet<Host>,
+    models: Vec<String>,
+    serial: u16,
+}
+
+impl Cluster {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn machine(&self, host: Host) -> Machine {
+        Machine::new(&self.supply.engine.docker, &self.slot, host)
+    }
+
+    /// Every machine, with those added since the start.
+    pub fn hosts(&self) -> Vec<Host> {
+        self.kind_hosts().into_iter().chain(self.state().companions.clone()).collect()
+    }
+
+    /// The machine at which clients reach the API.
+    fn api_host(&self) -> Host {
+        if self.shape.has_load_balancer() { Host::LoadBalancer } else { Host::ControlPlane(1) }
+    }
+
+    /// For the API server on one control plane, or for the load balancer.
+    pub fn kubeconfig(&self, host: Host) -> String {
+        self.pki.kubeconfig(&format!("127.0.0.1:{}", self.slot.api_port(host).unwrap_or_default()))
+    }
+
+    /// The components for which a model stands in.
+    pub fn models(&self) -> Vec<String> {
+        self.state().models.clone()
+    }
+
+    /// A number that no other caller gets, for naming what a fault leaves on a machine.
+    pub fn serial(&self) -> u16 {
+        let mut state = self.state();
+        state.serial = state.serial.wrapping_add(1);
+        state.serial
+    }
+
+    pub fn power(&self, host: Host) -> (Power, u32) {
+        self.state().power.get(&host).copied().unwrap_or_default()
+    }
+
+    /// Cuts, freezes or restores a machine's power, and confirms it with the engine.
+    pub async fn set_power(&self, host: Host, wanted: Power) -> Result<()> {
+        let (Machine { docker, container, .. }, (before, stops)) = (self.machine(host), self.power(host));
+        // Observers must learn that the scenario is the cause before they lose the machine.
+        if wanted != Power::On {
+            ensure!(before == Power::On, "{host} is already stopped or frozen");
+            self.state().power.insert(host, (wanted, stops + u32::from(wanted == Power::Off)));
+        }
+        match (wanted, before) {
+            (Power::Off, _) => docker.kill_container(&container, None).await?,
+            (Power::Frozen, _) => docker.pause_container(&container).await?,
+            (Power::On, Power::Off) => docker.start_container(&container, None).await?,
+            (Power::On, Power::Frozen) => docker.unpause_container(&container).await?,
+            (Power::On, Power::On) => {}
+        }
+        until(seconds(30), &format!("{host} to be {wanted:?}"), || async {
+            let state = docker.inspect_container(&container, None).await?.state.unwrap_or_default();
+            let (running, paused) = (state.running == Some(true), state.paused == Some(true));
+            ensure!(
+                running == (wanted != Power::Off) && paused == (wanted == Power::Frozen),
+                "it is {:?}",
+                state.status
+            );
+            Ok(())
+        })
+        .await?;
+        if wanted == Power::On {
+            self.census()
+                .nodes
+                .entry(host)
+                .and_modify(|view| view.heard = view.heard.map(|_| crate::clock::Moment::now()));
+            self.state().power.insert(host, (Power::On, stops));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,119 @@
+//! The pod network and its DNS. Each node has a fixed pod range, so routes are static and need no
+//! API server.
+
+use std::net::Ipv4Addr;
+
+use anyhow::Result;
+use futures::future::try_join_all;
+use serde_json::json;
+
+use super::api::Patch;
+use super::{Cluster, Slot};
+use crate::agent::standing::{Call, Standing};
+use crate::scenario::{Host, Network, Shape};
+
+pub const PODS: &str = "10.244.0.0/16";
+pub const SERVICES: &str = "10.96.0.0/16";
+pub const CLUSTER_DNS: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 10);
+
+/// A node's pod range, numbered as its address is.
+pub fn pod_range(slot: &Slot, node: Host) -> String {
+    format!("10.244.{}.0/24", slot.address(node).octets()[3])
+}
+
+pub fn routes(slot: &Slot, shape: &Shape, node: Host) -> Standing {
+    let others = shape.nodes().into_iter().filter(|other| *other != node && shape.network == Network::Routed);
+    let route = |other| {
+        Call::new([
+            "ip",
+            "route",
+            "replace",
+            &pod_range(slot, other),
+            "via",
+            &slot.address(other).to_string(),
+        ])
+    };
+    Standing { apply: others.map(route).collect(), ..Standing::default() }
+}
+
+impl Cluster {
+    /// The upstream of the engine's resolver. Sealed, it is a port on which nothing listens.
+    pub(super) fn resolver(&self) -> Option<&'static str> {
+        (!self.egress).then_some("127.0.0.1")
+    }
+
+    /// Nodes become ready, and pods start, once this is done.
+    pub(super) async fn write_cni_config(&self) -> Result<()> {
+        let write = |node| async move {
+            let ipam = json!({
+                "type": "host-local",
+                "subnet": pod_range(&self.slot, node),
+                "rangeEnd": pod_range(&self.slot, node).replace(".0/24", ".250"),
+                "routes": [{"dst": "0.0.0.0/0"}],
+                "dataDir": "/run/cni-ipam",
+            });
+            let mtu = if self.shape.network == Network::Cilium { 1450 } else { 1500 };
+            let config = json!({"cniVersion": "0.3.1", "name": "unkind", "plugins": [
+                {"type": "ptp", "mtu": mtu, "ipam": ipam},
+                {"type": "portmap", "capabilities": {"portMappings": true}},
+            ]});
+            let machine = self.machine(node);
+            // Cilium masquerades too.
+            if self.egress || self.shape.network == Network::Cilium {
+                let rule = [
+                    "iptables",
+                    "-t",
+                    "nat",
+                    "-A",
+                    "POSTROUTING",
+                    "-s",
+                    PODS,
+                    "!",
+                    "-d",
+                    PODS,
+                    "-o",
+                    "eth0",
+                    "-j",
+                    "MASQUERADE",
+                ];
+                machine
+                    .install("0-masquerade", Standing { apply: vec![Call::new(rule)], ..Standing::default() })
+                    .await?;
+            }
+            machine.write_text("/etc/cni/net.d/10-unkind.conflist", &config.to_string()).await
+        };
+        try_join_all(self.shape.nodes().into_iter().map(write)).await.map(drop)
+    }
+
+    /// kubeadm's Corefile forwards to the node's resolver, which for a pod is CoreDNS itself.
+    pub(super) async fn configure_dns(&self) -> Result<()> {
+        let forward = self.egress.then(|| format!("forward . {}", self.slot.address(Host::Client)));
+        let corefile = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../clusters/seed/Corefile"));
+        let corefile = corefile.replace(
+            "FORWARD",
+            forward.as_deref().unwrap_or("template ANY ANY {\n        rcode NXDOMAIN\n    }"),
+        );
+        let map = "/api/v1/namespaces/kube-system/configmaps/coredns";
+        self.api.patch(map, Patch::Merge, &json!({"data": {"Corefile": corefile}})).await?;
+        // With the stock period, one early miss would add ten seconds to every start.
+        let container = json!({"name": "coredns", "readinessProbe": {"periodSeconds": 1}});
+        let deployment = "/apis/apps/v1/namespaces/kube-system/deployments/coredns";
+        let patch = json!({"spec": {"template": {"spec": {"containers": [container]}}}});
+        self.api.patch(deployment, Patch::Strategic, &patch).await.map(drop)
+    }
+
+    /// Real Cilium where the source has it, and the model elsewhere.
+    pub(super) async fn install_cilium(&self) -> Result<()> {
+        let Some(cilium) = self.supply.cilium().await? else {
+            self.state().models.push("cilium".to_owned());
+            self.write_cni_config().await?;
+            return self.apply(&super::addon("cilium-model", &[])?, None).await.map(drop);
+        };
+        for archive in &cilium.images {
+            self.import_image(archive, &self.shape.nodes()).await?;
+        }
+        let values = cilium.values.iter().flat_map(|value| ["--set", value]);
+        let helm = self.helm().await?.args(["install", "cilium", "--namespace=kube-system"]);
+        helm.arg(&cilium.chart).args(values).run().await.map(drop)
+    }
+}

@@ -1,0 +1,128 @@
+//! Changing a component's flags or environment.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::prelude::*;
+use super::{all, each};
+use crate::agent::supervisor::Launch;
+use crate::cluster::Cluster;
+
+/// Restarts a component with other flags or environment; the heal restores them. kube-proxy is a
+/// DaemonSet, so for it this needs the API and reaches every node.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Configure {
+    /// The component.
+    component: Component,
+    /// Flags by name, each set as `--name=value`.
+    #[serde(default)]
+    flags: BTreeMap<String, Text>,
+    /// Environment variables.
+    #[serde(default)]
+    env: BTreeMap<Name, Text>,
+    /// Wherever it runs, by default.
+    #[serde(default = "all")]
+    node: Vec<Target>,
+    /// One machine at a time, this far apart.
+    every: Option<Span>,
+}
+
+/// Values to set; `None` removes one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Changes {
+    pub flags: BTreeMap<String, Option<String>>,
+    pub env: BTreeMap<String, Option<String>>,
+}
+
+impl Changes {
+    /// Applies them, and returns the changes that undo just these.
+    fn apply(self, launch: &mut Launch) -> Self {
+        let mut undo = Self::default();
+        for (name, value) in self.flags {
+            undo.flags.insert(name.clone(), launch.flag(&name).map(Into::into));
+            launch.set_flag(&name, value.as_deref());
+        }
+        for (name, value) in self.env {
+            undo.env.insert(name.clone(), launch.env.remove(&name));
+            launch.env.extend(value.map(|value| (name, value)));
+        }
+        undo
+    }
+
+    /// Restarts the component with them, and returns the changes that undo them.
+    pub async fn relaunch(self, cluster: &Cluster, component: Component, host: Host) -> Result<Self> {
+        cluster.relaunch(component, host, |launch| self.apply(launch)).await
+    }
+}
+
+async fn configure(
+    cluster: Arc<Cluster>,
+    component: Component,
+    host: Host,
+    changes: Changes,
+) -> Result<Done> {
+    let undo = changes.relaunch(&cluster, component, host).await?;
+    let process = cluster.process(component, host);
+    // A bad flag may be the point, so a component that does not come up is a result.
+    let state = match until(seconds(20), "it", || process.running()).await {
+        Ok(_) => "runs",
+        Err(_) => "does not stay up",
+    };
+    Ok(Done::new(format!("{component} on {host} {state} with the new settings")).healed_by(async move {
+        undo.relaunch(&cluster, component, host).await?;
+        process.await_running(1).await.map(|()| format!("{component} on {host} runs with its old settings"))
+    }))
+}
+
+#[async_trait]
+impl Act for Configure {
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        ensure!(!self.flags.is_empty() || !self.env.is_empty(), "give `flags` or `env`");
+        for flag in self.flags.keys() {
+            flag.trim_start_matches('-').parse::<Name>().map_err(anyhow::Error::msg)?;
+        }
+        ensure!(
+            self.component != Component::KubeProxy || self.node == all(),
+            "kube-proxy is configured on all nodes at once"
+        );
+        scope.shape.runs(self.component, &self.node)
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let entry =
+            |name: &str, value: &Text| (name.trim_start_matches('-').to_owned(), Some(value.to_string()));
+        let changes = Changes {
+            flags: self.flags.iter().map(|(name, value)| entry(name, value)).collect(),
+            env: self.env.iter().map(|(name, value)| entry(name, value)).collect(),
+        };
+        let mut hosts = stage.cluster.resolve_for(self.component, &self.node).await?;
+        if self.component == Component::KubeProxy {
+            hosts.truncate(1);
+        }
+        each(hosts, self.every, |host| {
+            configure(stage.cluster.clone(), self.component, host, changes.clone())
+        })
+        .await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn undoing_one_change_leaves_a_later_one_in_place() {
+        let set = |name: &str, value: &str| Changes {
+            flags: [(name.into(), Some(value.into()))].into(),
+            ..Changes::default()
+        };
+        let mut launch = Launch { words: vec!["etcd".into(), "--a=1".into()], ..Launch::default() };
+        let undo_first = set("a", "2").apply(&mut launch);
+        let undo_second = set("b", "3").apply(&mut launch);
+        undo_first.apply(&mut launch);
+        assert_eq!(launch.words, ["etcd", "--b=3", "--a=1"]);
+        undo_second.apply(&mut launch);
+        assert_eq!(launch.words, ["etcd", "--a=1"]);
+    }
+}

@@ -1,0 +1,90 @@
+//! Wrong DNS answers.
+
+use std::net::SocketAddrV4;
+
+use super::network::Table;
+use super::prelude::*;
+use super::{all, each};
+use crate::agent::Task;
+use crate::agent::dns::{Lie, Relay};
+use crate::agent::standing::Call;
+use crate::cluster::network::CLUSTER_DNS;
+
+/// Gives a wrong answer, or none, to UDP questions for the cluster's DNS. Other names are relayed.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DnsFault {
+    /// The name, and all below it. Without a dot, a Service in `default`; `in-addr.arpa` is every
+    /// reverse lookup.
+    name: Name,
+    /// An address, for forward lookups; or a name, for reverse ones. Give this or `fail`.
+    answer: Option<Name>,
+    /// How lookups fail.
+    fail: Option<Failure>,
+    /// The nodes whose pods are hit: all by default.
+    #[serde(default = "all")]
+    node: Vec<Target>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Failure {
+    Servfail,
+    Nxdomain,
+    Timeout,
+}
+
+impl DnsFault {
+    fn lie(&self) -> Result<Lie> {
+        Ok(match (&self.answer, self.fail) {
+            (Some(answer), None) => answer.parse().map_or_else(|_| Lie::Name(absolute(answer)), Lie::Address),
+            (None, Some(Failure::Servfail)) => Lie::Servfail,
+            (None, Some(Failure::Nxdomain)) => Lie::Nxdomain,
+            (None, Some(Failure::Timeout)) => Lie::Silence,
+            _ => anyhow::bail!("give either `answer` or `fail`"),
+        })
+    }
+}
+
+fn absolute(name: &str) -> String {
+    let domain = if name.contains('.') { "" } else { ".default.svc.cluster.local" };
+    format!("{}{domain}.", name.trim_end_matches('.'))
+}
+
+#[async_trait]
+impl Act for DnsFault {
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        self.lie()?;
+        for name in self.answer.iter().chain([&self.name]) {
+            hickory_proto::rr::Name::from_ascii(absolute(name))
+                .with_context(|| format!("`{name}` is not a DNS name"))?;
+        }
+        scope.shape.runs(Component::Kubelet, &self.node)
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let upstream = SocketAddrV4::new(CLUSTER_DNS, 53);
+        let redirect = |host| async move {
+            let machine = stage.cluster.machine(host);
+            let table = Table::new(stage.cluster, &machine);
+            // Each relay marks what it passes on, so that only later faults' relays see it.
+            let mark = table.serial;
+            let listen = SocketAddrV4::new(machine.address, 5300 + mark % 1000);
+            let rule =
+                format!("ip daddr {CLUSTER_DNS} udp dport 53 meta mark < {mark} counter dnat to {listen}");
+            let mut standing =
+                table.standing("nat", &["prerouting", "output"], -190 + i32::from(mark % 80), &[rule]);
+            let lie = Some((absolute(&self.name), self.lie()?));
+            standing.daemon = Some(Task::Dns(Relay { listen, upstream, mark: Some(mark.into()), lie }));
+            // A client that reused its port would keep the old path.
+            let forget = Call::new(["sh", "-c", "conntrack -D -p udp --orig-port-dst 53 || true"]);
+            standing.apply.push(forget.clone());
+            standing.undo.push(forget);
+            table.install(standing).await?;
+            machine.ask::<()>(Task::Knock(upstream)).await?;
+            table.await_packets().await?;
+            Ok(Done::new(format!("{host} lies about {}", self.name)).healed_by(table.remove()))
+        };
+        each(stage.cluster.resolve_for(Component::Kubelet, &self.node).await?, None, redirect).await
+    }
+}

@@ -1,0 +1,104 @@
+//! Members that lose their data.
+
+use super::{one, rejoin, snapshot, validate_one_of_several};
+use crate::cluster::etcd::{InitialState, Member, cluster_id, roster};
+use crate::faults::prelude::*;
+
+/// Wipes a member and restarts it as a cluster of its own. The heal is an operator's: remove the
+/// member, add it, and start it as `existing`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct EtcdSplit {
+    /// The member.
+    member: Target,
+    /// Who is in its `--initial-cluster`: only itself by default. With `all` there is no split.
+    #[serde(default)]
+    initial_cluster: Roster,
+    /// Its `--initial-cluster-state`: `new` by default. With `existing` there is no split.
+    #[serde(default)]
+    state: InitialState,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Roster {
+    #[default]
+    Itself,
+    All,
+}
+
+/// Wipes a member, which restarts with every member in its `--initial-cluster`. It heals as
+/// `etcd-split` does.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EtcdWipe {
+    /// The member.
+    member: Target,
+}
+
+/// Replaces every member by an empty one. The heal restores a snapshot from just before, with its
+/// revision raised.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EtcdEmpty {}
+
+/// etcd makes its folder before it decides whether it can go on.
+async fn restart_empty(member: &Member, roster: &str, state: InitialState) -> Result<String> {
+    member.wipe().await?;
+    member.start(roster, state).await?;
+    until(seconds(60), "etcd to start", || {
+        member.process.machine.run(&["test", "-d", "/var/lib/etcd/member"])
+    })
+    .await?;
+    Ok(format!("{} was wiped and has started on an empty disk", member.host))
+}
+
+#[async_trait]
+impl Act for EtcdSplit {
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        validate_one_of_several(scope, &self.member)
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let member = one(stage.cluster, &self.member).await?;
+        let old = cluster_id(&member.status().await?);
+        let named =
+            if self.initial_cluster == Roster::All { stage.cluster.members() } else { vec![member.clone()] };
+        let mut detail = restart_empty(&member, &roster(&named), self.state).await?;
+        if (self.initial_cluster, self.state) == (Roster::Itself, InitialState::New) {
+            let new = cluster_id(&member.await_healthy().await?);
+            let rest = stage.cluster.majority().await;
+            ensure!(
+                new != old && rest.iter().any(|(_, status)| cluster_id(status) == old),
+                "there is only one cluster id"
+            );
+            detail = format!("{} was wiped and is now cluster {new:x}; the others are {old:x}", member.host);
+        }
+        Ok(Done::new(detail).healed_by(rejoin(stage.cluster.clone(), member)))
+    }
+}
+
+#[async_trait]
+impl Act for EtcdWipe {
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        validate_one_of_several(scope, &self.member)
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let member = one(stage.cluster, &self.member).await?;
+        let detail = restart_empty(&member, &roster(&stage.cluster.members()), InitialState::New).await?;
+        Ok(Done::new(detail).healed_by(rejoin(stage.cluster.clone(), member)))
+    }
+}
+
+#[async_trait]
+impl Act for EtcdEmpty {
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let (cluster, leader) = (stage.cluster.clone(), stage.cluster.leader().await?);
+        let (before, saved) = (super::revision(&leader.status().await?), leader.snapshot().await?);
+        let after = super::revision(&cluster.rebuild_etcd(None).await?);
+        ensure!(after < before, "the revision is still {after}");
+        let done = Done::new(format!("every member is empty: the revision went from {before} to {after}"));
+        Ok(done.healed_by(async move { snapshot::restore(&cluster, &saved, true).await }))
+    }
+}

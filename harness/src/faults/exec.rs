@@ -1,0 +1,75 @@
+//! Running a command on a machine or in a pod.
+
+use super::prelude::*;
+use super::{each, gist};
+use crate::agent::{Containers, Executed, Inventory, Task};
+use crate::scenario::Pods;
+
+/// Runs a command on machines or in pods, without the API. On `client` kubectl works, and on an etcd
+/// member's machine etcdctl does.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Exec {
+    /// The command, split as a shell would split it and run without one.
+    run: Words,
+    /// The machines: `client` by default, or with `pods` those that host them.
+    #[serde(default)]
+    node: Vec<Target>,
+    /// The pods in which it runs.
+    pods: Option<Pods>,
+    /// The pods' container, if they have several.
+    container: Option<Name>,
+    /// Whether the run goes on if it fails.
+    #[serde(default)]
+    may_fail: bool,
+    /// 60s by default.
+    timeout: Option<Span>,
+    /// One machine at a time, this far apart.
+    every: Option<Span>,
+}
+
+impl Exec {
+    async fn run_on(&self, stage: &Stage<'_>, host: Host) -> Result<Vec<Executed>> {
+        let (machine, limit) = (stage.cluster.machine(host), self.timeout.map_or(seconds(60), |span| span.0));
+        let Some(pods) = self.pods.clone() else {
+            let words = [stage.cluster.environment(host), self.run.0.clone()].concat();
+            return Ok(vec![machine.execute(&words, tokio::io::empty(), limit).await?]);
+        };
+        let containers = Containers { pods, name: self.container.as_deref().map(Into::into) };
+        let inventory: Inventory = machine.ask(Task::Inventory).await?;
+        let ids: Vec<_> = containers.running(&inventory).map(|container| container.id.clone()).collect();
+        ensure!(!ids.is_empty(), "no such container runs on {host}");
+        let run = |container| machine.ask(Task::Exec { container, command: self.run.0.clone(), limit });
+        futures::future::try_join_all(ids.into_iter().map(run)).await
+    }
+}
+
+#[async_trait]
+impl Act for Exec {
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        ensure!(self.container.is_none() || self.pods.is_some(), "`container` goes with `pods`");
+        if self.node.is_empty() { Ok(()) } else { scope.shape.has(&self.node) }
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let hosts = match (&self.node[..], &self.pods) {
+            ([], None) => vec![Host::Client],
+            ([], Some(pods)) => {
+                until(seconds(2), "the pods", || async { stage.cluster.hosting(pods) }).await?
+            }
+            (targets, _) => stage.cluster.resolve(targets).await?,
+        };
+        each(hosts, self.every, |host| async move {
+            let mut outputs = Vec::new();
+            for executed in self.run_on(stage, host).await? {
+                outputs.push(match executed.checked("the command") {
+                    Err(error) if self.may_fail => error.to_string(),
+                    result => result?,
+                });
+            }
+            let output = gist(&outputs.join(" "));
+            Ok(Done::new(format!("on {host}: {}", if output.is_empty() { "done" } else { &output })))
+        })
+        .await
+    }
+}

@@ -1,0 +1,60 @@
+//! Filling a volume.
+
+use super::each;
+use super::prelude::*;
+use crate::cluster::Machine;
+
+/// Fills one of the shape's `volumes`. Those are bounded and in memory, so the host's disk is safe.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Fill {
+    /// The volume's path.
+    path: InnerPath,
+    /// The machines.
+    node: Vec<Target>,
+    /// How much stays free: nothing by default.
+    leave: Option<Size>,
+    /// One machine at a time, this far apart.
+    every: Option<Span>,
+}
+
+async fn free(machine: &Machine, path: &str) -> Result<u64> {
+    let answer = machine.run(&["stat", "-f", "-c", "%T %a %S", path]).await?;
+    let numbers = answer
+        .strip_prefix("tmpfs ")
+        .with_context(|| format!("{path} is not a volume on {}", machine.host))?;
+    numbers.split_whitespace().map(|number| Ok(number.parse::<u64>()?)).product()
+}
+
+#[async_trait]
+impl Act for Fill {
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        let is_volume = scope.shape.volumes.iter().any(|volume| volume.path == self.path);
+        ensure!(
+            is_volume,
+            "only a volume can be filled; add `volumes: {{path: {}, size: 256Mi}}` to the cluster",
+            self.path
+        );
+        scope.shape.has(&self.node)
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let leave = self.leave.map_or(0, |size| size.0);
+        each(stage.cluster.resolve(&self.node).await?, self.every, |host| async move {
+            let (machine, path) = (stage.cluster.machine(host), self.path.clone());
+            let ballast = format!("{path}/unkind-ballast-{}", stage.cluster.serial());
+            let bytes = free(&machine, &path).await?.saturating_sub(leave).to_string();
+            // Running out of room early is no failure.
+            machine.script(r#"head -c "$1" /dev/zero >"$2" || true"#, &[&bytes, &ballast]).await?;
+            let left = free(&machine, &path).await?;
+            ensure!(left <= leave + (64 << 10), "{left} bytes are still free");
+            Ok(Done::new(format!("{path} on {host} has {} KiB free", left >> 10)).healed_by(async move {
+                machine.run(&["rm", "-f", &ballast]).await?;
+                let now = free(&machine, &path).await?;
+                ensure!(now > left, "the volume is still full");
+                Ok(format!("{path} on {host} has {} KiB free", now >> 10))
+            }))
+        })
+        .await
+    }
+}

@@ -1,0 +1,70 @@
+//! Installing a Helm chart.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::prelude::*;
+use crate::scenario::manifest;
+use crate::supply::Supply;
+
+/// Installs or upgrades a chart with real helm. In `setup` it waits until its objects are ready.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Helm {
+    /// The chart's folder or archive.
+    chart: PathBuf,
+    /// The release's name: `app` by default.
+    release: Option<Name>,
+    /// Files of values.
+    #[serde(default)]
+    values: Vec<PathBuf>,
+    /// Values by path, as for `--set`.
+    #[serde(default)]
+    set: BTreeMap<String, serde_json::Value>,
+    /// Created if need be: `default` by default.
+    namespace: Option<Name>,
+}
+
+#[async_trait]
+impl Act for Helm {
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        let chart = scope.folder.join(&self.chart);
+        ensure!(
+            chart.is_file() || chart.join("Chart.yaml").is_file(),
+            "{} is not a chart's folder or archive",
+            chart.display()
+        );
+        for file in self.values.iter().map(|file| scope.folder.join(file)) {
+            ensure!(file.is_file(), "there is no file {}", file.display());
+        }
+        Ok(())
+    }
+
+    async fn prepare(&self, supply: &Supply) -> Result<()> {
+        supply.helm().await.map(drop)
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let (release, namespace) =
+            (self.release.as_deref().unwrap_or("app"), self.namespace.as_deref().unwrap_or("default"));
+        let helm = async || anyhow::Ok(stage.cluster.helm().await?.args(["--namespace", namespace]));
+        let mut install = helm().await?.args(["upgrade", "--install", "--create-namespace", release]);
+        install = install.arg(std::path::absolute(stage.folder.join(&self.chart))?);
+        for file in &self.values {
+            install = install.arg("--values").arg(std::path::absolute(stage.folder.join(file))?);
+        }
+        install
+            .args(self.set.iter().map(|(path, value)| format!("--set-json={path}={value}")))
+            .hiding_arguments()
+            .run()
+            .await?;
+
+        let manifests =
+            manifest::parse(release, &helm().await?.args(["get", "manifest", release]).run().await?)?;
+        if stage.step.is_none() {
+            let paths = manifests.iter().map(|manifest| stage.cluster.path_of(manifest, Some(namespace)));
+            stage.cluster.await_ready(&futures::future::try_join_all(paths).await?).await?;
+        }
+        Ok(Done::new(format!("release {release} has {} objects", manifests.len())))
+    }
+}

@@ -1,0 +1,119 @@
+//! Slowing the packets that a machine sends.
+
+use super::{Direction, Traffic};
+use crate::agent::standing::{Call, Standing};
+use crate::agent::{Shaping, Task};
+use crate::cluster::{Cluster, Machine};
+use crate::faults::each;
+use crate::faults::prelude::*;
+
+/// Delays the packets that machines send. They stay in order.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Delay {
+    /// The machines whose packets wait.
+    node: Vec<Target>,
+    /// The delay.
+    by: Span,
+    /// How much more or less it may be.
+    jitter: Option<Span>,
+    /// To whom: every other machine by default.
+    #[serde(default)]
+    peers: Vec<Target>,
+    /// Only connections to this port, at either end.
+    port: Option<u16>,
+    /// One machine at a time, this far apart.
+    every: Option<Span>,
+}
+
+/// Limits the rate at which machines send. What would wait more than 200ms is dropped.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Bandwidth {
+    /// The machines that are limited.
+    node: Vec<Target>,
+    /// Bytes a second.
+    rate: Size,
+    /// To whom: every other machine by default.
+    #[serde(default)]
+    peers: Vec<Target>,
+    /// Only connections to this port, at either end.
+    port: Option<u16>,
+    /// One machine at a time, this far apart.
+    every: Option<Span>,
+}
+
+/// How many packets have entered a queue, or `None` if nothing listens on it.
+async fn queued(machine: &Machine, queue: u16) -> Result<Option<u64>> {
+    let queues = machine.run(&["cat", "/proc/net/netfilter/nfnetlink_queue"]).await?;
+    let mut rows =
+        queues.lines().map(|row| row.split_whitespace().flat_map(str::parse).collect::<Vec<u64>>());
+    Ok(rows.find(|row| row.first() == Some(&queue.into())).and_then(|row| row.get(7).copied()))
+}
+
+async fn shape(cluster: &Cluster, traffic: Traffic, shaping: Shaping, effect: &str) -> Result<Done> {
+    let queue = cluster.serial();
+    let only = |protocol, port| format!("-p {protocol} -m multiport --ports {port}");
+    let filters = traffic.port.map_or(vec![String::new()], |port| vec![only("tcp", port), only("udp", port)]);
+    // Some kernels have the iptables target but not nft's own `queue`.
+    let rules = |verb: &str| {
+        let peers = traffic.ranges.join(",");
+        let rule = |filter| {
+            format!(
+                "iptables -w -t mangle {verb} POSTROUTING -d {peers} {filter} -j NFQUEUE --queue-num {queue}"
+            )
+        };
+        filters.iter().map(|filter| Call::new(rule(filter).split_whitespace())).collect()
+    };
+    let standing = Standing {
+        daemon: Some(Task::Shape(Shaping { queue, ..shaping })),
+        apply: rules("-A"),
+        undo: rules("-D"),
+    };
+    let (machine, name) = (traffic.machine.clone(), format!("shaping-{queue}"));
+    machine.install(&name, standing).await?;
+    traffic.knock(Direction::Out).await?;
+    ensure!(queued(&machine, queue).await? > Some(0), "no packet entered the queue");
+    Ok(Done::new(format!("{} {effect}", traffic.describe(Direction::Out))).healed_by(async move {
+        machine.uninstall(&name).await?;
+        ensure!(queued(&machine, queue).await?.is_none(), "the queue is still there");
+        Ok(format!("the queue on {} is gone", machine.host))
+    }))
+}
+
+#[async_trait]
+impl Act for Delay {
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        ensure!(!self.by.0.is_zero(), "`by` must be more than 0");
+        ensure!(self.jitter.is_none_or(|jitter| jitter <= self.by), "`jitter` cannot be more than `by`");
+        super::validate(scope, &self.node, &self.peers)
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let shaping = Shaping {
+            delay: self.by.0,
+            jitter: self.jitter.map(|jitter| jitter.0).unwrap_or_default(),
+            ..Shaping::default()
+        };
+        let (traffic, effect) = (
+            Traffic::of(stage.cluster, &self.node, &self.peers, self.port).await?,
+            format!("wait {}", self.by),
+        );
+        each(traffic, self.every, |traffic| shape(stage.cluster, traffic, shaping.clone(), &effect)).await
+    }
+}
+
+#[async_trait]
+impl Act for Bandwidth {
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        ensure!(self.rate.0 > 0, "`rate` must be more than 0; `partition` blocks everything");
+        super::validate(scope, &self.node, &self.peers)
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let shaping = Shaping { bytes_per_second: Some(self.rate.0), ..Shaping::default() };
+        let traffic = Traffic::of(stage.cluster, &self.node, &self.peers, self.port).await?;
+        let effect = format!("are limited to {}B a second", self.rate);
+        each(traffic, self.every, |traffic| shape(stage.cluster, traffic, shaping.clone(), &effect)).await
+    }
+}

@@ -1,0 +1,71 @@
+//! A real `kubeadm upgrade`.
+
+use super::prelude::*;
+use super::yes;
+use crate::cluster::api::text;
+use crate::scenario::{Build, Wanted};
+use crate::supply::Supply;
+
+/// Upgrades the cluster with kubeadm, node by node and without draining. It cannot be healed.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Upgrade {
+    /// The Kubernetes version.
+    to: Wanted,
+    /// Whether the kubelets follow the control plane: true by default.
+    #[serde(default = "yes")]
+    kubelets: bool,
+}
+
+#[async_trait]
+impl Act for Upgrade {
+    fn versions(&self) -> Vec<(Component, Wanted)> {
+        vec![(Component::KubeApiserver, self.to)]
+    }
+
+    async fn prepare(&self, supply: &Supply) -> Result<()> {
+        let version = supply.source.kubernetes(self.to)?;
+        supply.kubeadm(&version).await?;
+        supply.control_plane_images(&version).await?;
+        supply.program(Component::Kubelet, &Build::Version(self.to)).await.map(drop)
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let (cluster, supply) = (stage.cluster, &stage.cluster.supply);
+        let (version, nodes) = (supply.source.kubernetes(self.to)?, cluster.shape.nodes());
+        for archive in supply.control_plane_images(&version).await? {
+            cluster.import_image(&archive, &nodes).await?;
+        }
+        let (kubeadm, tag) = (supply.kubeadm(&version).await?, format!("v{version}"));
+        for node in &nodes {
+            let machine = cluster.machine(*node);
+            machine.upload("/usr/bin/kubeadm", &tokio::fs::read(&kubeadm).await?[..]).await?;
+            // Preflight wants to pull images, which a sealed cluster cannot.
+            let mut words = vec!["kubeadm", "upgrade", "--ignore-preflight-errors=all"];
+            let verb = if *node == Host::ControlPlane(1) {
+                vec!["apply", &tag, "--yes", "--force"]
+            } else {
+                vec!["node"]
+            };
+            words.splice(2..2, verb);
+            machine
+                .execute(&words, tokio::io::empty(), seconds(600))
+                .await?
+                .checked(&format!("kubeadm on {node}"))?;
+        }
+        if self.kubelets {
+            let kubelet = supply.program(Component::Kubelet, &Build::Version(self.to)).await?;
+            cluster.swap(Component::Kubelet, &nodes, &kubelet).await?;
+        }
+        until(seconds(60), "the new API server", || async {
+            let reported = cluster.api.get("/version").await?;
+            ensure!(
+                text(&reported, "/gitVersion").starts_with(&tag),
+                "it reports {}",
+                reported["gitVersion"]
+            );
+            Ok(Done::new(format!("kubeadm upgraded {}; the API server reports {tag}", listed(&nodes))))
+        })
+        .await
+    }
+}

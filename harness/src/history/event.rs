@@ -1,0 +1,109 @@
+//! The events of a run. Steps are numbered from 0.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::sample::{Cadence, Sample};
+use crate::clock::Moment;
+use crate::scenario::{Host, Release, Settings};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamped<T> {
+    pub at: Moment,
+    #[serde(flatten)]
+    pub item: T,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Event {
+    Begin(Begin),
+    /// The cluster was asked for.
+    Creating {},
+    /// The cluster and its set-up are ready. The versions are those that the components report.
+    Ready {
+        versions: Release,
+        models: Vec<String>,
+        warm: bool,
+    },
+    Probing {
+        probe: String,
+        cadence: Cadence,
+    },
+    /// The cluster was shown healthy in a window that starts here.
+    Baseline {},
+    Skipped {
+        step: usize,
+    },
+    Started {
+        step: usize,
+    },
+    /// An action was confirmed, or left out by `--without-faults`. `lasting` means until healed.
+    Acted {
+        step: usize,
+        action: String,
+        detail: String,
+        lasting: bool,
+    },
+    /// A fault of step `of` was confirmed gone.
+    Healed {
+        step: usize,
+        of: usize,
+        detail: String,
+    },
+    /// All of the step's actions and heals are confirmed.
+    Confirmed {
+        step: usize,
+    },
+    Ended {
+        step: usize,
+    },
+    /// Stamped with the moment for which it was scheduled.
+    Sample {
+        probe: String,
+        sample: Sample,
+    },
+    Container(ContainerChange),
+    /// A Kubernetes event of type Warning.
+    Warning {
+        object: String,
+        reason: String,
+        message: String,
+    },
+    /// Something that is not the scenario's doing stopped the run.
+    Trouble {
+        reason: String,
+    },
+    /// The last step is over; `always` holds up to here.
+    Finished {},
+    /// The cluster is gone, or kept.
+    End {},
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Begin {
+    pub format: u32,
+    pub scenario: String,
+    pub settings: Settings,
+    /// The versions that were asked for.
+    pub release: Release,
+    pub without_faults: bool,
+    /// The command that repeats this run.
+    pub command: String,
+    /// Which engine and which source.
+    pub supply: BTreeMap<String, String>,
+    /// The wall clock at moment 0, for finding a moment in the logs.
+    pub unix_micros: i64,
+}
+
+/// A container started or stopped, as its node's runtime saw it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ContainerChange {
+    pub node: Host,
+    /// `namespace/name`.
+    pub pod: String,
+    pub container: String,
+    pub id: String,
+    pub running: bool,
+}

@@ -1,0 +1,144 @@
+//! What a probe saw at one tick. All probes share this form, so the judge knows none of them.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::micros;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cadence {
+    #[serde(with = "micros")]
+    pub every: Duration,
+    #[serde(with = "micros")]
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sample {
+    /// How long after its scheduled moment it was taken.
+    #[serde(with = "micros")]
+    pub lag: Duration,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply: Option<Reply>,
+    /// A gauge that is missing could not be read.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub gauges: BTreeMap<String, Value>,
+    /// Values that gauges passed through since the sample before.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub between: Vec<(String, Value)>,
+    /// What each tally counted since the sample before, each with a description.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub seen: Vec<(String, String)>,
+    /// Why the tallies are not up to date. A later sample catches up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blind: Option<String>,
+    /// The probe has so far found nothing to look at, such as no pod for its selector.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub vacuous: bool,
+}
+
+impl Sample {
+    pub fn replied(outcome: Outcome, took: Duration) -> Self {
+        Self { reply: Some(Reply { outcome, took }), ..Self::default() }
+    }
+
+    pub fn blind(why: impl fmt::Display) -> Self {
+        Self { blind: Some(format!("{why:#}")), ..Self::default() }
+    }
+
+    pub fn set(&mut self, gauge: &str, value: impl Into<Value>) {
+        self.gauges.insert(gauge.to_owned(), value.into());
+    }
+
+    pub fn count(&mut self, tally: &str, what: &str) {
+        self.seen.push((tally.to_owned(), what.chars().take(400).collect()));
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub outcome: Outcome,
+    #[serde(with = "micros")]
+    pub took: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Ok,
+    /// A list with status 200 and no items.
+    Empty,
+    Timeout,
+    Refused,
+    Reset,
+    Unreachable,
+    Tls,
+    Nxdomain,
+    Servfail,
+    /// An answer other than the expected one.
+    Wrong,
+    Failed,
+    #[serde(untagged)]
+    Status(u16),
+}
+
+impl Outcome {
+    pub fn status(self) -> Option<u16> {
+        match self {
+            Self::Status(status) => Some(status),
+            Self::Empty => Some(200),
+            _ => None,
+        }
+    }
+
+    pub fn is_success(self) -> bool {
+        self == Self::Ok || self.status().is_some_and(|status| status < 400)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Status(status) => status.fmt(f),
+            named => f.write_str(&format!("{named:?}").to_lowercase()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Value {
+    Number(i64),
+    Text(String),
+}
+
+impl From<usize> for Value {
+    fn from(count: usize) -> Self {
+        Self::Number(count.try_into().unwrap_or(i64::MAX))
+    }
+}
+
+impl From<i64> for Value {
+    fn from(number: i64) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! A history, arranged for judging.
+
+use std::collections::BTreeMap;
+
+use crate::clock::Moment;
+use crate::history::{Begin, Cadence, Event, Sample, Stamped};
+use crate::scenario::Release;
+
+/// One probe's samples, in the order of their schedule.
+#[derive(Clone, Debug)]
+pub struct Series {
+    pub cadence: Cadence,
+    pub samples: Vec<(Moment, Sample)>,
+}
+
+impl Series {
+    /// The samples scheduled from `from` up to, but not at, `to`.
+    pub fn between(&self, from: Moment, to: Moment) -> &[(Moment, Sample)] {
+        let index = |moment| self.samples.partition_point(|(at, _)| *at < moment);
+        self.samples.get(index(from)..index(to)).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StepTimes {
+    pub skipped: bool,
+    pub started: Option<Moment>,
+    pub confirmed: Option<Moment>,
+    pub ended: Option<Moment>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Ready {
+    pub at: Moment,
+    pub versions: Release,
+    pub models: Vec<String>,
+    pub warm: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub begin: Option<Begin>,
+    pub creating: Moment,
+    pub ready: Option<Ready>,
+    pub baseline: Option<Moment>,
+    pub steps: BTreeMap<usize, StepTimes>,
+    pub series: BTreeMap<String, Series>,
+    /// The first trouble. Nothing seen after it counts.
+    pub trouble: Option<(Moment, String)>,
+    pub finished: Option<Moment>,
+    pub last: Moment,
+}
+
+impl Record {
+    pub fn absorb(&mut self, Stamped { at, item }: Stamped<Event>) {
+        self.last = self.last.max(at);
+        if self.trouble.is_some() {
+            return;
+        }
+        match item {
+            Event::Begin(begin) => self.begin = Some(begin),
+            Event::Creating {} => self.creating = at,
+            Event::Ready { versions, models, warm } => {
+                self.ready = Some(Ready { at, versions, models, warm });
+            }
+            Event::Probing { probe, cadence } => {
+                self.series.insert(probe, Series { cadence, samples: Vec::new() });
+            }
+            Event::Baseline {} => self.baseline = Some(at),
+            Event::Skipped { step } => self.steps.entry(step).or_default().skipped = true,
+            Event::Started { step } => self.steps.entry(step).or_default().started = Some(at),
+            Event::Confirmed { step } => self.steps.entry(step).or_default().confirmed = Some(at),
+            Event::Ended { step } => self.steps.entry(step).or_default().ended = Some(at),
+            Event::Sample { probe, sample } => {
+                if let Some(Series { samples, .. }) = self.series.get_mut(&probe) {
+                    let place = samples.partition_point(|(earlier, _)| *earlier <= at);
+                    samples.insert(place, (at, sample));
+                }
+            }
+            Event::Trouble { reason } => self.trouble = Some((at, reason)),
+            Event::Finished {} => self.finished = Some(at),
+            Event::Acted { .. }
+            | Event::Healed { .. }
+            | Event::Container(_)
+            | Event::Warning { .. }
+            | Event::End {} => {}
+        }
+    }
+
+    /// The versions that conditions are about.
+    pub fn release(&self) -> Option<&Release> {
+        let asked = self.begin.as_ref().map(|begin| &begin.release);
+        asked.or(self.ready.as_ref().map(|ready| &ready.versions))
+    }
+
+    pub fn step(&self, index: usize) -> StepTimes {
+        self.steps.get(&index).copied().unwrap_or_default()
+    }
+
+    /// The moment before which these probes have delivered every sample.
+    pub fn complete_until<'a>(&self, probes: impl IntoIterator<Item = &'a String>) -> Moment {
+        let until = |probe| {
+            let series = self.series.get(probe)?;
+            Some(series.samples.last()?.0 + series.cadence.every)
+        };
+        let each = probes.into_iter().map(|probe| until(probe).unwrap_or_default());
+        each.min().unwrap_or(Moment(u64::MAX))
+    }
+
+    /// Frees the samples that no window can need any more.
+    pub fn forget_before(&mut self, moment: Moment) {
+        for Series { samples, .. } in self.series.values_mut() {
+            let old = samples.partition_point(|(at, _)| *at < moment);
+            samples.drain(..old.min(samples.len().saturating_sub(1)));
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Finding a step's window. A live run and a saved one go through the same candidates in the same
+//! order, so they agree.
+
+use std::time::Duration;
+
+use super::measure::{Finding, Status, Window, measure};
+use super::record::Record;
+use crate::clock::Moment;
+use crate::scenario::{Expectation, Step};
+
+/// The distance between candidate windows, and so the precision of a recovery time.
+const STRIDE: Duration = Duration::from_millis(50);
+
+/// The least that a window sees of the time after its action is confirmed.
+const AFTERMATH: Duration = Duration::from_secs(1);
+
+/// A window, and what each expectation showed in it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Examined {
+    pub window: Window,
+    pub findings: Vec<Finding>,
+}
+
+impl Examined {
+    pub fn over(window: Window, expectations: &[Expectation], record: &Record) -> Self {
+        let finding = |expectation: &Expectation| match record.series.get(&expectation.probe) {
+            Some(series) => measure(expectation, series, window),
+            None => Finding::unsure("this probe was not recorded"),
+        };
+        Self { window, findings: expectations.iter().map(finding).collect() }
+    }
+
+    pub fn status(&self) -> Status {
+        self.findings.iter().map(|finding| finding.status).max().unwrap_or(Status::Held)
+    }
+}
+
+pub struct Search<'a> {
+    expectations: &'a [Expectation],
+    next: Window,
+    latest_start: Moment,
+    /// The last window that could not be told, which keeps the step from being called failed.
+    doubt: Option<Examined>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(first: Window, within: Duration, expectations: &'a [Expectation]) -> Self {
+        Self { expectations, next: first, latest_start: first.from + within, doubt: None }
+    }
+
+    pub fn for_step(
+        step: &Step,
+        expectations: &'a [Expectation],
+        started: Moment,
+        confirmed: Moment,
+    ) -> Self {
+        let first = match step.within {
+            Some(_) => Window { since: started, from: confirmed, to: confirmed + step.length },
+            // A window that closed before its fault took hold would pass emptily.
+            None => Window {
+                since: started,
+                from: started,
+                to: (started + step.length).max(confirmed + step.length.min(AFTERMATH)),
+            },
+        };
+        Self::new(first, step.within.unwrap_or_default(), expectations)
+    }
+
+    /// Tries the windows that end by `horizon`. `None` means that more must be recorded.
+    pub fn advance(&mut self, record: &Record, horizon: Moment) -> Option<Examined> {
+        let probes = self.expectations.iter().map(|expectation| &expectation.probe);
+        let horizon = horizon.min(record.complete_until(probes));
+        while self.next.to <= horizon {
+            let examined = Examined::over(self.next, self.expectations, record);
+            let is_last = self.next.from + STRIDE > self.latest_start;
+            match examined.status() {
+                Status::Held => return Some(examined),
+                Status::Unsure if is_last => return Some(examined),
+                Status::Failed if is_last => return Some(self.doubt.take().unwrap_or(examined)),
+                Status::Unsure => self.doubt = Some(examined),
+                Status::Failed => {}
+            }
+            self.next.from = self.next.from + STRIDE;
+            self.next.to = self.next.to + STRIDE;
+        }
+        None
+    }
+}

@@ -1,0 +1,138 @@
+//! What holds of every history.
+
+use std::path::Path;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use tempfile::TempDir;
+
+use super::{END, EVERY, Run, START, bad, good, killing, millis, plan};
+use crate::history::{self, Event, FILE, FORMAT, Sample, Writer};
+use crate::judge::{Judged, LEAST_SAMPLES, Record, Search, Verdict, conclude, judge};
+use crate::scenario::Plan;
+use crate::seeded;
+
+const REQUEST_BOUNDS: &[&str] =
+    &["get.errors: 0", "get.errors: ..20%", "get.ok: 1..", "get.p99: ..1s", "get.longest-outage: ..1s"];
+const OTHER_BOUNDS: &[&str] = &["web.ready: 2", "web.killed: 0", "web.killed: 1.."];
+const UPPER_BOUNDS: &[&str] =
+    &["get.errors: 0", "get.503: ..2", "get.errors: ..10%", "get.longest-outage: ..100ms", "web.killed: 0"];
+
+fn one_step(expect: &str, within: bool) -> Plan {
+    let within = if within { "within: 3s, " } else { "" };
+    plan(&format!("steps: [{{{within}for: 2s, expect: {{{expect}}}}}]"))
+}
+
+/// Runs that range from flawless to badly disturbed.
+fn runs() -> impl Strategy<Value = Run> {
+    let late = Sample { lag: millis(1000), ..good() };
+    let odd = select(vec![
+        Some(bad()),
+        Some(bad()),
+        Some(bad()),
+        Some(killing()),
+        Some(Sample::blind("no answer")),
+        Some(late),
+        None,
+    ]);
+    (vec((0..END / EVERY, odd), 0..30), START..2 * START).prop_map(|(oddities, confirmed)| {
+        let oddity = |at| oddities.iter().find(|(tick, _)| tick * EVERY == at);
+        let run = Run::sampled(|at| oddity(at).map_or(Some(good()), |(_, sample)| sample.clone()));
+        run.confirmed_at(confirmed)
+    })
+}
+
+fn save(run: &Run) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let mut writer = Writer::create(folder.path()).unwrap();
+    run.0.iter().for_each(|event| writer.append(event).unwrap());
+    folder
+}
+
+fn read(folder: &Path) -> anyhow::Result<Record> {
+    let mut record = Record::default();
+    history::read(folder, |event| record.absorb(event))?;
+    Ok(record)
+}
+
+/// Judges the first step as a run does: as soon as it can, keeping only what it needs.
+fn live(run: &Run, plan: &Plan) -> Judged {
+    let step = &plan.steps[0];
+    let (mut record, mut search) = (Record::default(), None);
+    let examined = run.0.iter().find_map(|event| {
+        record.absorb(event.clone());
+        let times = record.step(0);
+        let (started, confirmed) = times.started.zip(times.confirmed)?;
+        record.forget_before(started);
+        let search = search.get_or_insert_with(|| Search::for_step(step, &step.expect, started, confirmed));
+        search.advance(&record, event.at)
+    });
+    conclude(step, 0, &record, examined)
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn no_history_without_enough_samples_passes(
+        first in 0..END / EVERY,
+        count in 0..u64::from(LEAST_SAMPLES) - 1,
+        expect in select(REQUEST_BOUNDS),
+        within: bool,
+    ) {
+        // The last tick is kept, or the window would merely count as never recorded.
+        let is_kept = |at: u64| (first..first + count).contains(&(at / EVERY)) || at + EVERY == END;
+        let run = Run::sampled(|at| is_kept(at).then(good));
+        prop_assert_eq!(run.judged_by(&one_step(expect, within)).verdict, Verdict::Inconclusive);
+    }
+
+    #[test]
+    fn one_more_counted_sample_never_turns_a_failed_upper_bound_into_a_pass(
+        run in runs(),
+        at in START..4 * START,
+        expect in select(UPPER_BOUNDS),
+        within: bool,
+    ) {
+        let plan = one_step(expect, within);
+        if run.judged_by(&plan).verdict == Verdict::Fail {
+            let counted = Sample { seen: killing().seen, ..bad() };
+            prop_assert_ne!(run.seeing(at, counted).judged_by(&plan).verdict, Verdict::Pass);
+        }
+    }
+
+    #[test]
+    fn judging_live_and_judging_the_saved_file_agree(
+        run in runs(),
+        expect in select([REQUEST_BOUNDS, OTHER_BOUNDS].concat()),
+        within: bool,
+    ) {
+        let plan = one_step(expect, within);
+        let saved = judge(&plan, &read(save(&run).path()).unwrap());
+        prop_assert_eq!(format!("{:?}", live(&run, &plan)), format!("{:?}", saved.steps[0]));
+    }
+
+    #[test]
+    fn a_history_cut_after_its_first_line_is_read_and_never_passes(
+        place: Index,
+        is_near_the_end: bool,
+    ) {
+        let (folder, plan) = (save(&Run::healthy()), one_step("get.errors: 0", false));
+        prop_assert_eq!(judge(&plan, &read(folder.path()).unwrap()).verdict, Verdict::Pass);
+        let text = std::fs::read_to_string(folder.path().join(FILE)).unwrap();
+        // The last event is whole without its line end, so every cut comes before that.
+        let whole = text.trim_end().len();
+        let least = if is_near_the_end { whole - 100 } else { text.find('\n').unwrap() };
+        std::fs::write(folder.path().join(FILE), &text[..least + place.index(whole - least)]).unwrap();
+        prop_assert_eq!(judge(&plan, &read(folder.path()).unwrap()).verdict, Verdict::Inconclusive);
+    }
+}
+
+#[test]
+fn a_history_of_a_newer_format_is_refused() {
+    let mut run = Run::healthy();
+    let Event::Begin(begin) = &mut run.0[0].item else { panic!("a history starts with `begin`") };
+    begin.format = FORMAT + 1;
+    let error = read(save(&run).path()).unwrap_err();
+    assert!(format!("{error:#}").contains("use a newer unkind"), "{error:#}");
+}

@@ -1,0 +1,179 @@
+//! From windows to steps, and from steps to a run's verdict.
+
+use super::{END, Run, START, bad, good, killing, millis, moment};
+use crate::clock::Moment;
+use crate::history::{Event, Sample};
+use crate::judge::Verdict::{Fail, Inconclusive, Pass, Reproduced};
+use crate::judge::{Judgement, StepVerdict};
+
+const QUIET: &str = "steps: [{for: 2s, expect: {get.errors: 0}}]";
+const RECOVERS: &str = "steps: [{within: 3s, for: 2s, expect: {get.errors: 0}}]";
+
+#[track_caller]
+fn assert_doubted(judgement: Judgement, why: &str) {
+    assert_eq!(judgement.verdict, Inconclusive);
+    assert!(judgement.reason.as_ref().unwrap().contains(why), "{:?}", judgement.reason);
+}
+
+fn window(judgement: Judgement) -> [Moment; 2] {
+    let window = judgement.steps[0].window.unwrap();
+    [window.from, window.to]
+}
+
+fn trouble() -> Event {
+    Event::Trouble { reason: "the engine died".into() }
+}
+
+#[test]
+fn without_within_the_window_starts_with_the_step() {
+    let judgement = Run::healthy().confirmed_at(1500).judged(QUIET);
+    assert_eq!((judgement.verdict, judgement.steps[0].recovery), (Pass, None));
+    assert_eq!(window(judgement), [moment(START), moment(3000)]);
+}
+
+#[test]
+fn a_window_lasts_five_seconds_by_default() {
+    assert_eq!(window(Run::healthy().judged("steps: [{expect: {get.errors: 0}}]"))[1], moment(6000));
+}
+
+#[test]
+fn a_window_does_not_close_before_its_fault_took_hold() {
+    assert_eq!(Run::showing(bad(), 3500..END).confirmed_at(4000).judged(QUIET).verdict, Fail);
+}
+
+#[test]
+fn recovery_runs_from_the_confirmed_action_to_the_first_good_window() {
+    let judgement = Run::showing(bad(), START..2500).confirmed_at(1500).judged(RECOVERS);
+    // The last error is at 2400, and the next candidate starts at 2450.
+    assert_eq!((judgement.verdict, judgement.steps[0].recovery), (Pass, Some(millis(950))));
+}
+
+#[test]
+fn a_window_starts_no_later_than_within_allows() {
+    assert_eq!(Run::showing(bad(), START..4000).judged(RECOVERS).verdict, Pass);
+    assert_eq!(Run::showing(bad(), START..4100).judged(RECOVERS).verdict, Fail);
+}
+
+#[test]
+fn all_expectations_of_a_step_share_one_window() {
+    let run = Run::showing(bad(), START..3000);
+    let both = "steps: [{within: 3s, for: 2s, expect: {get.503: 20, get.ok: 20}}]";
+    assert_eq!(run.judged(both).verdict, Fail);
+}
+
+#[test]
+fn a_step_is_not_failed_if_one_of_its_windows_could_not_be_told() {
+    let run = Run::sampled(|at| (at >= 3000).then(bad));
+    assert_doubted(run.judged(RECOVERS), "too few samples");
+}
+
+#[test]
+fn a_failure_names_the_step_the_metric_and_the_first_bad_sample() {
+    let judgement = Run::showing(bad(), 2000..2200).judged(QUIET);
+    assert_eq!(judgement.reason.unwrap(), "step 1: get.errors was 2, expected 0");
+    assert_eq!(judgement.steps[0].checks[0].1.at, Some(moment(2000)));
+}
+
+#[test]
+fn always_holds_from_the_baseline_to_the_end() {
+    let scenario = format!("always: {{get.errors: 0, web.killed: 0}}\n{QUIET}");
+    assert_eq!(Run::healthy().judged(&scenario).verdict, Pass);
+    for odd in [bad(), killing()] {
+        assert_eq!(Run::showing(odd.clone(), 9900..END).judged(&scenario).verdict, Fail);
+        let early = Run::showing(odd, 0..500);
+        assert_eq!(early.judged(&scenario).verdict, Fail);
+        let later = early.without(|event| *event == Event::Baseline {}).with(500, Event::Baseline {});
+        assert_eq!(later.judged(&scenario).verdict, Pass);
+    }
+}
+
+#[test]
+fn an_always_about_no_pods_is_not_a_pass() {
+    let run = Run::sampled(|_| Some(Sample { vacuous: true, ..good() }));
+    for always in ["web.killed: 0", "web.ready: ..5"] {
+        assert_doubted(run.judged(&format!("always: {{{always}}}\n{QUIET}")), "matched nothing");
+    }
+}
+
+#[test]
+fn trouble_prevents_a_pass() {
+    assert_doubted(Run::healthy().with(5000, trouble()).judged(QUIET), "the engine died");
+}
+
+#[test]
+fn a_failure_counts_before_trouble_and_not_after_it() {
+    let run = Run::showing(bad(), 2000..END);
+    assert_eq!(run.clone().with(5000, trouble()).judged(QUIET).verdict, Fail);
+    assert_doubted(run.with(1500, trouble()).judged(QUIET), "the engine died");
+}
+
+#[test]
+fn a_skipped_step_is_reported_and_not_judged() {
+    let steps = "steps: [{expect: {get.errors: 0}}, {when: {kubernetes: '>=1.31'}, expect: {get.ok: 0}}]";
+    let judgement = Run::healthy().with(END, Event::Skipped { step: 1 }).judged(steps);
+    assert_eq!((judgement.verdict, judgement.steps[1].verdict), (Pass, StepVerdict::Skipped));
+}
+
+#[test]
+fn a_run_that_evaluated_nothing_is_not_a_pass() {
+    for steps in ["steps: [{for: 2s}]", "steps: [{when: {kubernetes: 1.31}, expect: {get.errors: 0}}]"] {
+        assert_doubted(Run::healthy().judged(steps), "nothing was evaluated");
+    }
+}
+
+fn bug(versions: &str) -> String {
+    format!(
+        "steps: [{{expect: {{get.errors: 0}}, broken: {{versions: {versions}, expect: {{get.503: 1..}}}}}}]"
+    )
+}
+
+#[test]
+fn on_a_broken_version_the_symptom_must_show() {
+    for versions in ["all", "{kubernetes: '<1.31'}", "{kubernetes: 1.30}"] {
+        assert_eq!(Run::showing(bad(), 2000..3000).judged(&bug(versions)).verdict, Reproduced);
+        let judgement = Run::healthy().judged(&bug(versions));
+        assert_eq!((judgement.verdict, judgement.steps[0].verdict), (Fail, StepVerdict::NotReproduced));
+    }
+}
+
+#[test]
+fn on_any_other_version_the_symptom_is_a_failure() {
+    let scenario = bug("{kubernetes: '<1.30'}");
+    assert_eq!(Run::showing(bad(), 2000..3000).judged(&scenario).verdict, Fail);
+    assert_eq!(Run::healthy().judged(&scenario).verdict, Pass);
+}
+
+#[test]
+fn a_reproduced_bug_does_not_excuse_another_failure() {
+    let scenario = format!("always: {{web.killed: 0}}\n{}", bug("all"));
+    let judgement = Run::showing(bad(), 2000..3000).seeing(8050, killing()).judged(&scenario);
+    assert_eq!((judgement.verdict, judgement.steps[0].verdict), (Fail, StepVerdict::Reproduced));
+}
+
+#[test]
+fn a_window_that_was_never_recorded_is_not_a_pass() {
+    assert_doubted(Run::sampled(|at| (at < 2000).then(good)).judged(QUIET), "never recorded");
+    let ended_early = Run::healthy().without(|event| matches!(event, Event::Ended { .. }));
+    assert_doubted(ended_early.with(2000, Event::Ended { step: 0 }).judged(QUIET), "never recorded");
+    let unconfirmed = Run::healthy().without(|event| matches!(event, Event::Confirmed { .. }));
+    assert_doubted(unconfirmed.judged(QUIET), "never recorded");
+}
+
+#[test]
+fn a_run_without_a_baseline_is_not_a_pass() {
+    assert_doubted(Run::healthy().without(|event| *event == Event::Baseline {}).judged(QUIET), "healthy");
+}
+
+#[test]
+fn an_unfinished_run_can_fail_but_not_pass() {
+    let scenario = format!("always: {{get.errors: 0}}\n{QUIET}");
+    let cut = |run: Run| run.without(|event| *event == Event::Finished {}).judged(&scenario);
+    assert_doubted(cut(Run::healthy()), "did not finish");
+    assert_eq!(cut(Run::showing(bad(), 8000..8100)).verdict, Fail);
+}
+
+#[test]
+fn fail_outranks_inconclusive_which_outranks_the_green_verdicts() {
+    assert!([Pass, Reproduced, Inconclusive, Fail].is_sorted());
+    assert!(Reproduced.is_green() && !Inconclusive.is_green());
+}

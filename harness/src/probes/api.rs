@@ -1,0 +1,144 @@
+//! Reads and writes through the Kubernetes API.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use hyper::Method;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::{Probe, Samples, exactly_one, ledger, schedule, token};
+use crate::cluster::Cluster;
+use crate::cluster::api::{Api, Location, items, text};
+use crate::history::{Cadence, Outcome};
+use crate::scenario::metric::{Metric, REQUESTS, STATUSES};
+use crate::scenario::values::{Name, ObjectRef, UrlPath};
+use crate::scenario::{Component, Scope, Selector, Target};
+
+/// The label by which a probe finds its own writes.
+const WRITER: &str = "unkind/writer";
+
+/// Sends the API server one request every 100ms: one of `get`, `list`, `path` and `write`.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ApiProbe {
+    /// An object to get, as in `configmap/site`.
+    get: Option<ObjectRef>,
+    /// A kind to list, as in `pods`.
+    list: Option<ObjectRef>,
+    /// A path to get, as in `/readyz`.
+    path: Option<UrlPath>,
+    /// Creates a new ConfigMap each time, with a name that starts with this.
+    write: Option<Name>,
+    /// `default` by default.
+    namespace: Option<Name>,
+    /// A label selector for `list`.
+    selector: Option<Selector>,
+    /// The control plane whose API server is asked. By default, requests go where any client's do.
+    node: Option<Target>,
+}
+
+const READS: [Metric; 3] = [
+    STATUSES,
+    Metric::outcome("empty", Outcome::Empty, "lists with status 200 and no items"),
+    Metric::outcome("tls", Outcome::Tls, "TLS failed, as it does for a bad certificate"),
+];
+
+pub fn metrics() -> Vec<Metric> {
+    [&REQUESTS[..], &READS, &ledger::METRICS].concat()
+}
+
+#[async_trait]
+impl Probe for ApiProbe {
+    fn metrics(&self) -> Vec<Metric> {
+        if self.write.is_some() { metrics() } else { [&REQUESTS[..], &READS].concat() }
+    }
+
+    fn every(&self) -> Duration {
+        Duration::from_millis(100)
+    }
+
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        exactly_one(&[
+            ("get", self.get.is_some()),
+            ("list", self.list.is_some()),
+            ("path", self.path.is_some()),
+            ("write", self.write.is_some()),
+        ])?;
+        self.get.iter().try_for_each(|object| object.named().map(drop))?;
+        ensure!(self.list.iter().all(|kind| kind.name.is_none()), "`list` takes a kind; use `get` for one object");
+        ensure!(self.selector.is_none() || self.list.is_some(), "`selector` goes with `list`");
+        self.node.iter().try_for_each(|node| scope.shape.runs(Component::KubeApiserver, std::slice::from_ref(node)))
+    }
+
+    async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
+        let api = match &self.node {
+            None => cluster.api.clone(),
+            Some(node) => {
+                let hosts = cluster.resolve_for(Component::KubeApiserver, std::slice::from_ref(node)).await?;
+                Api::new(&cluster.kubeconfig(*hosts.first().context("the target is empty")?)).await?
+            }
+        };
+        if let Some(name) = &self.write {
+            return writes(api, name, self.namespace.as_deref().unwrap_or("default"), cadence);
+        }
+        let path = match self.get.as_ref().or(self.list.as_ref()) {
+            None => self.path.as_ref().context("there is nothing to ask for")?.to_string(),
+            Some(object) => {
+                let location = cluster.api.locate(object, self.namespace.as_deref()).await?;
+                Location { selector: self.selector.clone(), ..location }.path()
+            }
+        };
+        Ok(schedule::requests(cadence, move || read(api.clone(), path.clone())))
+    }
+}
+
+async fn read(api: Api, path: String) -> Result<Outcome> {
+    let answer = api.send(Method::GET, &path, None).await?;
+    Ok(if answer.status == 200 && is_empty_list(&answer.body) { Outcome::Empty } else { Outcome::Status(answer.status) })
+}
+
+fn is_empty_list(body: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct List {
+        kind: String,
+        items: Option<Vec<IgnoredAny>>,
+    }
+    serde_json::from_slice::<List>(body).is_ok_and(|list| list.kind.ends_with("List") && list.items.is_some_and(|items| items.is_empty()))
+}
+
+fn writes(api: Api, name: &str, namespace: &str, cadence: Cadence) -> Result<Samples> {
+    let (token, collection) = (token(), format!("/api/v1/namespaces/{namespace}/configmaps"));
+    let selector: Selector = format!("{WRITER}={token}").parse().map_err(anyhow::Error::msg)?;
+    let own = Location { selector: Some(selector), ..Location::at(&collection) };
+    let (prefix, reader) = (format!("{name}-{token}-"), api.clone());
+    let write = move |name: String| {
+        let (api, collection) = (api.clone(), collection.clone());
+        let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": {WRITER: token}}});
+        async move { anyhow::Ok(Outcome::Status(api.send(Method::POST, &collection, Some(&map)).await?.status)) }
+    };
+    Ok(ledger::samples(cadence, prefix, write, move || names(reader.clone(), own.clone())))
+}
+
+async fn names(api: Api, location: Location) -> Result<HashSet<String>> {
+    let list = api.list(&location).await?;
+    Ok(items(&list).iter().map(|map| text(map, "/metadata/name").to_owned()).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_list_can_be_empty() {
+        assert!(is_empty_list(br#"{"kind": "PodList", "items": []}"#));
+        for body in [r#"{"kind": "PodList", "items": [{}]}"#, r#"{"kind": "ConfigMap"}"#, "ok"] {
+            assert!(!is_empty_list(body.as_bytes()), "{body}");
+        }
+    }
+}

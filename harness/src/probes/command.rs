@@ -1,0 +1,127 @@
+//! A command, run again and again on a machine or in a container.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::io::AsyncReadExt;
+use tokio::process::Command;
+
+use super::{Probe, Remote, Samples, schedule, vantage};
+use crate::agent::{Containers, exec, inventory};
+use crate::cluster::{Cluster, KUBECONFIG};
+use crate::history::{Cadence, Outcome, Sample};
+use crate::scenario::metric::{Metric, REQUESTS};
+use crate::scenario::values::{Name, Words};
+use crate::scenario::{Host, Pods, Scope, Target, Unit};
+use crate::wait::seconds;
+
+const MOST_BYTES: u64 = 64 << 10;
+const MOST_CHARACTERS: usize = 400;
+
+/// Runs a command every 250ms, on a machine or in a pod. A status other than 0 is an error.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct CommandProbe {
+    /// The command, split as a shell would split it and run without one.
+    run: Words,
+    /// The machine: by default `client`, where `KUBECONFIG` is set.
+    node: Option<Target>,
+    /// In place of `node`: runs in one of these pods, on the node that has the first of them at the start.
+    pod: Option<Pods>,
+    /// The pod's container: any by default.
+    container: Option<Name>,
+}
+
+pub fn metrics() -> Vec<Metric> {
+    let own = [
+        Metric::gauge("output", Unit::Text, "the first 400 characters of its standard output, trimmed"),
+        Metric::gauge("status", Unit::Number, "its exit status"),
+    ];
+    [&REQUESTS[..], &own].concat()
+}
+
+#[async_trait]
+impl Probe for CommandProbe {
+    fn metrics(&self) -> Vec<Metric> {
+        metrics()
+    }
+
+    fn every(&self) -> Duration {
+        Duration::from_millis(250)
+    }
+
+    fn timeout(&self) -> Duration {
+        seconds(5)
+    }
+
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        ensure!(self.node.is_none() || self.pod.is_none(), "give `node` or `pod`, not both");
+        ensure!(self.container.is_none() || self.pod.is_some(), "`container` goes with `pod`");
+        self.node.iter().try_for_each(|node| scope.shape.has(std::slice::from_ref(node)))
+    }
+
+    async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
+        let host = match (&self.pod, &self.node) {
+            (Some(pods), _) => vantage::sandbox(cluster, pods)?.0,
+            (_, Some(node)) => cluster.resolve_one(node).await?,
+            (None, None) => Host::Client,
+        };
+        let inside = self.pod.clone().map(|pods| Containers { pods, name: self.container.as_ref().map(ToString::to_string) });
+        let run = Run { words: self.run.0.clone(), inside, is_client: host == Host::Client };
+        Remote::Command(run).start_on(cluster, host, &[], cadence)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    words: Vec<String>,
+    inside: Option<Containers>,
+    is_client: bool,
+}
+
+impl Run {
+    pub fn samples(self, cadence: Cadence) -> Samples {
+        let begin = move || Ok((Sample::default(), self.clone().once(cadence.timeout)));
+        schedule::staged(cadence, begin, |sample, ended: Result<(i64, String)>, took| {
+            match &ended {
+                Ok((status, output)) => {
+                    sample.set("status", *status);
+                    sample.set("output", output.trim().chars().take(MOST_CHARACTERS).collect::<String>());
+                }
+                Err(error) => sample.blind = Some(format!("{error:#}")),
+            }
+            schedule::reply(sample, ended.map(|(status, _)| if status == 0 { Outcome::Ok } else { Outcome::Failed }), took);
+        })
+    }
+
+    /// Its status and its output.
+    async fn once(self, limit: Duration) -> Result<(i64, String)> {
+        let Some(containers) = &self.inside else { return self.on_this_machine().await };
+        // Looked up each time, because a restart gives the container a new id.
+        let inventory = inventory().await?;
+        let id = containers.running(&inventory).next().context("no such container is running")?.id.clone();
+        let executed = exec(id, self.words.clone(), limit).await?;
+        Ok((executed.status, executed.stdout))
+    }
+
+    async fn on_this_machine(&self) -> Result<(i64, String)> {
+        let (program, arguments) = self.words.split_first().context("the command is empty")?;
+        let mut command = Command::new(program);
+        command.args(arguments).envs(self.is_client.then_some(("KUBECONFIG", KUBECONFIG)));
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
+        let mut child = command.spawn().with_context(|| format!("starting `{program}`"))?;
+        let (mut pipe, mut output) = (child.stdout.take().context("the command has no output")?, Vec::new());
+        (&mut pipe).take(MOST_BYTES).read_to_end(&mut output).await?;
+        tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await?;
+        let ended = child.wait().await?;
+        // A death by a signal is numbered as a shell numbers it.
+        let status = ended.code().unwrap_or_else(|| 128 + ended.signal().unwrap_or_default());
+        Ok((status.into(), String::from_utf8_lossy(&output).into_owned()))
+    }
+}

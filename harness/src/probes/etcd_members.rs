@@ -1,0 +1,185 @@
+//! What each etcd member says of itself, and what that adds up to.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::future::join_all;
+
+use super::etcd_clients::Clients;
+use super::{Samples, schedule};
+use crate::cluster::etcd::{cluster_id, leads};
+use crate::history::{Cadence, Sample};
+use crate::scenario::metric::Metric;
+use crate::scenario::{Host, Unit};
+
+pub const METRICS: [Metric; 11] = [
+    Metric::gauge("up", Unit::Number, "members that answer within half the time-out"),
+    Metric::gauge("clusters", Unit::Number, "distinct cluster ids among them"),
+    Metric::gauge("cluster-ids", Unit::Text, "those ids in hexadecimal, sorted and joined by commas"),
+    Metric::gauge("members", Unit::Number, "the size of the largest cluster's membership"),
+    Metric::gauge("leaders", Unit::Number, "members that say they lead"),
+    Metric::gauge("leader", Unit::Text, "the machine that leads the largest cluster, or `none`"),
+    Metric::gauge("alarms", Unit::Number, "distinct alarms, such as NOSPACE"),
+    Metric::gauge(
+        "hashes",
+        Unit::Number,
+        "distinct hashes of the keys, at the latest revision that all have",
+    ),
+    Metric::gauge("revision", Unit::Number, "the highest revision"),
+    Metric::gauge("size", Unit::Number, "the largest database, in bytes"),
+    Metric::tally("elections", "rises of the highest raft term"),
+];
+
+struct Report {
+    host: Host,
+    cluster: u64,
+    leads: bool,
+    term: u64,
+    revision: i64,
+    size: i64,
+    errors: Vec<String>,
+}
+
+struct Hash {
+    cluster: u64,
+    compacted: i64,
+    value: u32,
+}
+
+#[derive(Default)]
+struct Survey {
+    reports: Vec<Report>,
+    hashes: Vec<Hash>,
+    membership: Option<usize>,
+}
+
+pub fn samples(clients: Clients, cadence: Cadence) -> Samples {
+    let begin = move || Ok((Sample::default(), survey(clients.clone(), cadence.timeout)));
+    let mut highest: Option<u64> = None;
+    schedule::staged(cadence, begin, move |sample, survey: Result<Survey>, _| match survey {
+        Ok(survey) => {
+            survey.describe(sample);
+            let term = survey.reports.iter().map(|report| report.term).max();
+            if let Some((before, now)) = highest.zip(term).filter(|(before, now)| now > before) {
+                sample.count("elections", &format!("from term {before} to {now}"));
+            }
+            highest = highest.max(term);
+        }
+        Err(error) => sample.blind = Some(format!("{error:#}")),
+    })
+}
+
+async fn report(clients: &Clients, host: Host, limit: Duration) -> Option<Report> {
+    let status = clients.call(host, limit, |mut client| async move { client.status().await }).await.ok()?;
+    Some(Report {
+        host,
+        cluster: cluster_id(&status),
+        leads: leads(&status),
+        term: status.raft_term(),
+        revision: status.header()?.revision(),
+        size: status.db_size(),
+        errors: status.errors().to_vec(),
+    })
+}
+
+async fn hash(clients: &Clients, report: &Report, revision: i64, limit: Duration) -> Option<Hash> {
+    let answer = clients
+        .call(report.host, limit, move |mut client| async move { client.hash_kv(revision).await })
+        .await
+        .ok()?;
+    Some(Hash { cluster: report.cluster, compacted: answer.compact_version(), value: answer.hash() })
+}
+
+async fn membership(clients: &Clients, host: Option<Host>, limit: Duration) -> Option<usize> {
+    let list =
+        clients.call(host?, limit, |mut client| async move { client.member_list().await }).await.ok()?;
+    Some(list.members().len())
+}
+
+async fn survey(clients: Clients, timeout: Duration) -> Result<Survey> {
+    let asked: Vec<_> = clients.hosts().into_iter().map(|host| report(&clients, host, timeout / 2)).collect();
+    let reports: Vec<_> = join_all(asked).await.into_iter().flatten().collect();
+    // The second round must also end within the time-out.
+    let limit = timeout * 2 / 5;
+    let common = reports.iter().map(|report| report.revision).min().unwrap_or_default();
+    let asked: Vec<_> = reports.iter().map(|report| hash(&clients, report, common, limit)).collect();
+    let witness = spokesman(&reports).map(|report| report.host);
+    let (hashes, membership) = tokio::join!(join_all(asked), membership(&clients, witness, limit));
+    Ok(Survey { reports, hashes: hashes.into_iter().flatten().collect(), membership })
+}
+
+/// The best informed member of the largest cluster: its newest leader, if it has one.
+fn spokesman(reports: &[Report]) -> Option<&Report> {
+    let size = |cluster| reports.iter().filter(|report| report.cluster == cluster).count();
+    reports.iter().rev().max_by_key(|report| (size(report.cluster), report.leads, report.term))
+}
+
+impl Survey {
+    fn describe(&self, sample: &mut Sample) {
+        let reports = &self.reports;
+        sample.set("up", reports.len());
+        let Some(spokesman) = spokesman(reports) else {
+            sample.blind = Some("no member answers".to_owned());
+            return;
+        };
+        let ids: BTreeSet<_> = reports.iter().map(|report| format!("{:x}", report.cluster)).collect();
+        sample.set("clusters", ids.len());
+        sample.set("cluster-ids", Vec::from_iter(ids).join(","));
+        sample.set("leaders", reports.iter().filter(|report| report.leads).count());
+        sample.set("leader", if spokesman.leads { spokesman.host.to_string() } else { "none".to_owned() });
+        let errors = reports.iter().flat_map(|report| &report.errors);
+        let alarms: BTreeSet<_> =
+            errors.filter_map(|error| error.split_once("alarm:")?.1.split_whitespace().next()).collect();
+        sample.set("alarms", alarms.len());
+        sample.set("revision", reports.iter().map(|report| report.revision).max().unwrap_or_default());
+        sample.set("size", reports.iter().map(|report| report.size).max().unwrap_or_default());
+        if let Some(members) = self.membership {
+            sample.set("members", members);
+        }
+        // A member that has yet to apply a compaction hashes more history than its peers.
+        let lags = |hash: &Hash| {
+            self.hashes.iter().any(|peer| peer.cluster == hash.cluster && peer.compacted > hash.compacted)
+        };
+        let hashes: BTreeSet<_> =
+            self.hashes.iter().filter(|hash| !lags(hash)).map(|hash| hash.value).collect();
+        if !hashes.is_empty() {
+            sample.set("hashes", hashes.len());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn described(survey: &Survey) -> Sample {
+        let mut sample = Sample::default();
+        survey.describe(&mut sample);
+        sample
+    }
+
+    #[test]
+    fn a_split_has_two_leaders_and_the_larger_side_is_named() {
+        let report = |number, cluster, leads| {
+            let errors =
+                vec![format!("memberID:{number} alarm:NOSPACE "), "etcdserver: no leader".to_owned()];
+            Report { host: Host::Etcd(number), cluster, leads, term: 2, revision: 9, size: 1, errors }
+        };
+        let hashes = [(10, 5, 1), (10, 0, 2), (11, 0, 3)].map(|(cluster, compacted, value)| Hash {
+            cluster,
+            compacted,
+            value,
+        });
+        let reports = vec![report(1, 11, true), report(2, 10, true), report(3, 10, false)];
+        let sample = described(&Survey { reports, hashes: hashes.into(), membership: Some(3) });
+        let gauges = ["cluster-ids", "leaders", "leader", "alarms", "hashes"]
+            .map(|name| sample.gauges[name].to_string());
+        assert_eq!(gauges, ["a,b", "2", "etcd-2", "1", "2"]);
+    }
+
+    #[test]
+    fn only_up_is_known_when_none_answers() {
+        assert_eq!(Vec::from_iter(described(&Survey::default()).gauges.into_keys()), ["up"]);
+    }
+}

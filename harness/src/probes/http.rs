@@ -1,0 +1,124 @@
+//! HTTP requests, each on a new connection.
+
+use std::net::SocketAddrV4;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+use bytes::Bytes;
+use http_body_util::{BodyExt, Empty};
+use hyper_util::rt::TokioIo;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::net::TcpStream;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::destination::Destination;
+use super::{Probe, Remote, Samples, Vantage, exactly_one, schedule};
+use crate::cluster::Cluster;
+use crate::history::{Cadence, Outcome};
+use crate::scenario::metric::{Metric, REQUESTS, STATUSES};
+use crate::scenario::values::{Name, UrlPath};
+use crate::scenario::{Host, Pods, Scope, Shape, Target};
+
+/// A longer body is left unread.
+const MOST_BYTES: usize = 16 << 20;
+
+/// Sends a GET on a new connection every 50ms, to one of `ingress`, `edge`, `service`, `pod` and `node`.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct HttpProbe {
+    /// A path to ask the ingress for.
+    ingress: Option<UrlPath>,
+    /// A path to ask the edge proxy for.
+    edge: Option<UrlPath>,
+    /// A service, at the cluster IP that it has when the probe starts.
+    service: Option<Name>,
+    /// The first of these pods that is ready when the probe starts.
+    pod: Option<Pods>,
+    /// A machine.
+    node: Option<Target>,
+    /// The namespace of the service (`default` by default) or of the pod.
+    namespace: Option<Name>,
+    /// 80 by default, and for a service its first port.
+    port: Option<u16>,
+    /// The path for a service, a pod or a node: `/` by default.
+    path: Option<UrlPath>,
+    /// The `Host` header: the address by default.
+    host: Option<Name>,
+    /// A machine, or `{pod: SELECTOR}`. By default a node for a service or a pod, and else `client`.
+    from: Option<Vantage>,
+}
+
+pub fn metrics() -> Vec<Metric> {
+    [&REQUESTS[..], &[STATUSES]].concat()
+}
+
+impl HttpProbe {
+    fn destination(&self, shape: &Shape) -> Result<Destination> {
+        match (&self.ingress, &self.edge) {
+            (Some(_), _) => Ok(Destination::Machine(Target::Host(shape.ingress_node))),
+            (_, Some(_)) => Ok(Destination::Machine(Target::Host(Host::Edge))),
+            _ => Destination::chosen(self.service.as_ref(), self.pod.as_ref(), self.node.as_ref(), self.namespace.as_ref()),
+        }
+    }
+}
+
+#[async_trait]
+impl Probe for HttpProbe {
+    fn metrics(&self) -> Vec<Metric> {
+        metrics()
+    }
+
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        exactly_one(&[
+            ("ingress", self.ingress.is_some()),
+            ("edge", self.edge.is_some()),
+            ("service", self.service.is_some()),
+            ("pod", self.pod.is_some()),
+            ("node", self.node.is_some()),
+        ])?;
+        let has_path = self.ingress.is_some() || self.edge.is_some();
+        ensure!(!has_path || self.path.is_none(), "`ingress` and `edge` give the path themselves; remove `path`");
+        self.destination(scope.shape)?.validate(self.from.as_ref(), scope.shape)
+    }
+
+    async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
+        let destination = self.destination(&cluster.shape)?;
+        let address = destination.address(cluster, self.port).await?;
+        let path = self.ingress.as_deref().or(self.edge.as_deref()).or(self.path.as_deref()).unwrap_or("/");
+        let host = self.host.as_ref().map_or_else(|| address.ip().to_string(), ToString::to_string);
+        let remote = Remote::Http(Request { address, path: path.to_owned(), host });
+        destination.vantage(self.from.as_ref(), &cluster.shape).start(cluster, remote, cadence).await
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    address: SocketAddrV4,
+    path: String,
+    host: String,
+}
+
+impl Request {
+    pub fn samples(self, cadence: Cadence) -> Samples {
+        schedule::requests(cadence, move || self.clone().send())
+    }
+
+    async fn send(self) -> Result<Outcome> {
+        let stream = TcpStream::connect(self.address).await?;
+        let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
+        let _connection = AbortOnDropHandle::new(tokio::spawn(connection));
+        let request = hyper::Request::get(self.path).header("host", self.host).header("user-agent", "unkind");
+        let request = request.header("connection", "close").body(Empty::<Bytes>::new())?;
+        let (head, mut body) = sender.send_request(request).await?.into_parts();
+        // An answer that breaks off is a failure, whatever its status.
+        let mut read = 0;
+        while read < MOST_BYTES
+            && let Some(frame) = body.frame().await
+        {
+            read += frame?.data_ref().map_or(0, Bytes::len);
+        }
+        Ok(Outcome::Status(head.status.as_u16()))
+    }
+}

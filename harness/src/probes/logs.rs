@@ -1,0 +1,208 @@
+//! Lines of logs, read on the machines that write them.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::Command;
+use tokio::time::sleep;
+
+use super::{Probe, Remote, Samples, exactly_one, remote, schedule};
+use crate::agent::logs::{Tail, of_pod};
+use crate::agent::{Containers, inventory, supervisor};
+use crate::cluster::process::Supervisor;
+use crate::cluster::{Cluster, process, produced};
+use crate::history::{Cadence, Sample};
+use crate::scenario::metric::Metric;
+use crate::scenario::values::{Name, Pattern};
+use crate::scenario::{Component, Host, Pods, Scope, Target};
+use crate::wait::{seconds, until};
+
+/// The lines of one report that keep their text. The rest are only counted.
+const QUOTED: usize = 3;
+
+const PAUSE: Duration = Duration::from_millis(200);
+
+/// Counts the new lines that match in the logs of a `component` or of some `pods`. It needs no API server.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct LogsProbe {
+    /// A pattern for the lines.
+    matching: Pattern,
+    /// The component whose log is read.
+    component: Option<Component>,
+    /// The pods whose logs are read, those created later included.
+    pods: Option<Pods>,
+    /// One container of the pods: all of them by default.
+    container: Option<Name>,
+    /// The machines: by default, wherever it runs.
+    #[serde(default)]
+    node: Vec<Target>,
+}
+
+pub fn metrics() -> Vec<Metric> {
+    vec![Metric::tally("lines", "lines that match")]
+}
+
+#[async_trait]
+impl Probe for LogsProbe {
+    fn metrics(&self) -> Vec<Metric> {
+        metrics()
+    }
+
+    fn every(&self) -> Duration {
+        Duration::from_millis(200)
+    }
+
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        exactly_one(&[("component", self.component.is_some()), ("pods", self.pods.is_some())])?;
+        ensure!(self.container.is_none() || self.pods.is_some(), "`container` goes with `pods`");
+        if self.node.is_empty() { Ok(()) } else { scope.shape.runs(self.runner(), &self.node) }
+    }
+
+    async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
+        let hosts = match self.node.is_empty() {
+            true => self.runner().hosts(&cluster.shape),
+            false => cluster.resolve_for(self.runner(), &self.node).await?,
+        };
+        let search = |host| (host, Remote::Logs(Search { matching: self.matching.clone(), source: self.source(cluster, host) }));
+        remote::merged(cluster, hosts.into_iter().map(search).collect(), cadence)
+    }
+}
+
+impl LogsProbe {
+    /// The component that is found wherever these logs can be.
+    fn runner(&self) -> Component {
+        self.component.unwrap_or(Component::Kubelet)
+    }
+
+    fn source(&self, cluster: &Cluster, host: Host) -> Source {
+        if let Some(pods) = self.pods.clone() {
+            return Source::Pods(Containers { pods, name: self.container.as_ref().map(ToString::to_string) });
+        }
+        match cluster.process(self.runner(), host).supervisor {
+            Supervisor::Systemd(component) => Source::Unit(component),
+            Supervisor::Manifest(component) => Source::Pods(process::containers_of(component)),
+            Supervisor::Kubelet(containers) => Source::Pods(containers),
+            Supervisor::Agent => Source::ExternalEtcd,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Source {
+    Unit(Component),
+    ExternalEtcd,
+    Pods(Containers),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Search {
+    matching: Pattern,
+    source: Source,
+}
+
+impl Search {
+    pub async fn samples(self, cadence: Cadence) -> Result<Samples> {
+        let pattern = Regex::new(&self.matching)?;
+        Ok(match self.source {
+            Source::Unit(unit) => {
+                let mut lines = produced(move |sender| async move {
+                    // Just after a boot there may be no journal yet, and then journalctl exits.
+                    loop {
+                        follow_journal(unit, |line| drop(sender.send(Ok(line)))).await?;
+                        sleep(PAUSE).await;
+                    }
+                });
+                schedule::sequential(cadence, move || Ok(counted(&pattern, schedule::backlog::<String>(&mut lines)?.iter().map(String::as_str))))
+            }
+            Source::ExternalEtcd => tail(supervisor::LOG, cadence, move |lines| counted(&pattern, lines.iter().map(String::as_str))),
+            Source::Pods(containers) => tail_pods(containers, pattern, cadence).await?,
+        })
+    }
+}
+
+async fn follow_journal(unit: Component, emit: impl Fn(String)) -> Result<()> {
+    let mut command = Command::new("journalctl");
+    // `--merge`, because each boot has a machine id of its own.
+    command.args(["--merge", "-q", "-f", "-n0", "-ocat", "-u", unit.name()]);
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn()?;
+    let mut lines = BufReader::new(child.stdout.take().context("journalctl has no output")?).split(b'\n');
+    while let Some(line) = lines.next_segment().await? {
+        emit(String::from_utf8_lossy(&line).into_owned());
+    }
+    Ok(())
+}
+
+/// Makes each sample from the lines that a file has gained.
+pub fn tail(path: &str, cadence: Cadence, read: impl Fn(&[String]) -> Sample + Send + 'static) -> Samples {
+    let files = [PathBuf::from(path)];
+    let mut tail = Tail::from_the_end_of(&files);
+    schedule::sequential(cadence, move || {
+        let vacuous = !files.iter().any(|file| file.exists());
+        Ok(Sample { vacuous, ..read(&tail.new_lines(&files)) })
+    })
+}
+
+/// The names of the pods' log folders.
+async fn folders(pods: &Pods) -> Result<BTreeSet<String>> {
+    let matching = inventory().await?.0.into_iter().filter(|pod| pod.is_in(pods));
+    Ok(matching.map(|pod| format!("{}_{}_{}", pod.namespace, pod.name, pod.uid)).collect())
+}
+
+async fn tail_pods(Containers { pods, name }: Containers, pattern: Regex, cadence: Cadence) -> Result<Samples> {
+    let files = move |folders: &BTreeSet<String>| -> Vec<PathBuf> {
+        let all = folders.iter().flat_map(|folder| of_pod(folder));
+        all.filter(|(container, _)| name.as_ref().is_none_or(|name| name == container)).map(|(_, file)| file).collect()
+    };
+    // Without a first list, the old lines of pods that are already there would count as new.
+    let mut known = until(seconds(120), "the container runtime", || folders(&pods)).await?;
+    let mut tail = Tail::from_the_end_of(&files(&known));
+    let mut updates = produced(move |sender| async move {
+        loop {
+            sleep(PAUSE).await;
+            // No pod can start while the runtime is away.
+            sender.send(Ok(folders(&pods).await.unwrap_or_default())).ok();
+        }
+    });
+    Ok(schedule::sequential(cadence, move || {
+        known.extend(schedule::backlog::<BTreeSet<String>>(&mut updates)?.into_iter().flatten());
+        let files = files(&known);
+        let lines = tail.new_lines(&files);
+        Ok(Sample { vacuous: files.is_empty(), ..counted(&pattern, lines.iter().map(|line| message(line))) })
+    }))
+}
+
+/// A container's line, without the time, the stream and the flag that the runtime puts first.
+fn message(line: &str) -> &str {
+    line.splitn(4, ' ').nth(3).unwrap_or_default()
+}
+
+fn counted<'a>(pattern: &Regex, lines: impl Iterator<Item = &'a str>) -> Sample {
+    let mut sample = Sample::default();
+    for (index, line) in lines.filter(|line| pattern.is_match(line)).enumerate() {
+        sample.count("lines", if index < QUOTED { line } else { "" });
+    }
+    sample
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_match_counts_and_the_first_few_are_quoted() {
+        let lines = ["2020-01-01T00:00:00Z stderr F lost the leader", "2020-01-01T00:00:00Z stdout F fine"].repeat(5);
+        let sample = counted(&Regex::new("^lost").unwrap(), lines.into_iter().map(message));
+        let texts: Vec<_> = sample.seen.iter().map(|(_, text)| text.as_str()).collect();
+        assert_eq!(texts, ["lost the leader", "lost the leader", "lost the leader", "", ""]);
+    }
+}

@@ -1,0 +1,87 @@
+//! Which pods live, by their nodes' account, and which are ready, by the API's.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Probe, Samples, schedule};
+use crate::cluster::Cluster;
+use crate::cluster::api::{Api, Location, items};
+use crate::cluster::readiness::is_ready_pod;
+use crate::history::{Cadence, Sample};
+use crate::scenario::metric::Metric;
+use crate::scenario::values::Name;
+use crate::scenario::{Pods, Selector, Unit};
+
+/// Counts some pods every 200ms. Only `ready` needs the API; the rest comes from the nodes' runtimes.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct PodsProbe {
+    /// A label selector.
+    selector: Selector,
+    /// Every namespace by default.
+    namespace: Option<Name>,
+}
+
+pub fn metrics() -> Vec<Metric> {
+    vec![
+        Metric::gauge("running", Unit::Number, "pods with a live container"),
+        Metric::gauge("ready", Unit::Number, "pods that the API calls ready"),
+        Metric::tally("killed", "pods whose sandbox stopped or vanished"),
+        Metric::tally("restarted", "containers that exited"),
+    ]
+}
+
+pub fn location(pods: &Pods) -> Location {
+    let scope = pods.namespace.as_ref().map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
+    Location { selector: Some(pods.selector.clone()), ..Location::at(format!("/api/v1{scope}/pods")) }
+}
+
+async fn ready(api: Api, location: Location) -> Result<(usize, bool)> {
+    let list = api.list(&location).await?;
+    Ok((items(&list).iter().filter(|pod| is_ready_pod(pod)).count(), !items(&list).is_empty()))
+}
+
+#[async_trait]
+impl Probe for PodsProbe {
+    fn metrics(&self) -> Vec<Metric> {
+        metrics()
+    }
+
+    fn every(&self) -> Duration {
+        Duration::from_millis(200)
+    }
+
+    async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
+        cluster.await_census().await?;
+        let pods = Pods { selector: self.selector.clone(), namespace: self.namespace.clone() };
+        let (cluster, mut cursor) = (cluster.clone(), cluster.census().endings.len());
+        let begin = move || {
+            cluster.check_census()?;
+            let (census, mut sample) = (cluster.census(), Sample::default());
+            let matching: Vec<_> = census.pods().map(|(_, pod)| pod).filter(|pod| pod.is_in(&pods)).collect();
+            sample.set("running", matching.iter().filter(|pod| pod.is_running()).count());
+            for ending in census.endings.iter().skip(cursor).filter(|ending| ending.pod.is_in(&pods)) {
+                let tally = if ending.container.is_some() { "restarted" } else { "killed" };
+                sample.count(tally, &format!("{} on {}", ending.pod.title(), ending.node));
+            }
+            cursor = census.endings.len();
+            sample.vacuous = matching.is_empty() && sample.seen.is_empty();
+            Ok((sample, ready(cluster.api.clone(), location(&pods))))
+        };
+        let mut vacuous = true;
+        Ok(schedule::staged(cadence, begin, move |sample, listed: Result<(usize, bool)>, _| {
+            // The tallies do not depend on the API, so its failure leaves the sample sighted.
+            if let Ok((ready, matched)) = listed {
+                sample.set("ready", ready);
+                vacuous &= !matched;
+            }
+            vacuous &= sample.vacuous;
+            sample.vacuous = vacuous;
+        }))
+    }
+}

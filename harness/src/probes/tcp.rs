@@ -1,0 +1,68 @@
+//! TCP connections, closed as soon as they are made.
+
+use std::net::SocketAddrV4;
+use std::sync::Arc;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::net::TcpStream;
+
+use super::destination::Destination;
+use super::{Probe, Remote, Samples, Vantage, exactly_one, schedule};
+use crate::cluster::Cluster;
+use crate::history::{Cadence, Outcome};
+use crate::scenario::metric::{Metric, REQUESTS};
+use crate::scenario::values::Name;
+use crate::scenario::{Pods, Scope, Target};
+
+/// Opens a connection every 50ms, to one of `service`, `pod` and `node`, and sends nothing.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct TcpProbe {
+    /// A service, at the cluster IP that it has when the probe starts.
+    service: Option<Name>,
+    /// The first of these pods that is ready when the probe starts.
+    pod: Option<Pods>,
+    /// A machine.
+    node: Option<Target>,
+    /// The namespace of the service (`default` by default) or of the pod.
+    namespace: Option<Name>,
+    /// 80 by default, and for a service its first port.
+    port: Option<u16>,
+    /// A machine, or `{pod: SELECTOR}`. By default a node for a service or a pod, and else `client`.
+    from: Option<Vantage>,
+}
+
+pub fn metrics() -> Vec<Metric> {
+    REQUESTS.to_vec()
+}
+
+impl TcpProbe {
+    fn destination(&self) -> Result<Destination> {
+        Destination::chosen(self.service.as_ref(), self.pod.as_ref(), self.node.as_ref(), self.namespace.as_ref())
+    }
+}
+
+#[async_trait]
+impl Probe for TcpProbe {
+    fn metrics(&self) -> Vec<Metric> {
+        metrics()
+    }
+
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        exactly_one(&[("service", self.service.is_some()), ("pod", self.pod.is_some()), ("node", self.node.is_some())])?;
+        self.destination()?.validate(self.from.as_ref(), scope.shape)
+    }
+
+    async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
+        let destination = self.destination()?;
+        let remote = Remote::Tcp(destination.address(cluster, self.port).await?);
+        destination.vantage(self.from.as_ref(), &cluster.shape).start(cluster, remote, cadence).await
+    }
+}
+
+pub fn samples(address: SocketAddrV4, cadence: Cadence) -> Samples {
+    schedule::requests(cadence, move || async move { Ok(TcpStream::connect(address).await.map(|_| Outcome::Ok)?) })
+}

@@ -1,0 +1,239 @@
+//! Whether a watch delivers every write, once and in order.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use async_trait::async_trait;
+use etcd_client::WatchOptions;
+use futures::{StreamExt, TryStreamExt};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::time::sleep;
+
+use super::etcd_clients::Clients;
+use super::{Probe, Samples, schedule, token};
+use crate::cluster::api::{Api, Location, Patch, text};
+use crate::cluster::{Cluster, produced};
+use crate::history::{Cadence, Sample};
+use crate::scenario::Unit;
+use crate::scenario::metric::Metric;
+use crate::wait::{limited, seconds};
+
+const REOPEN: Duration = Duration::from_millis(250);
+const OPEN_LIMIT: Duration = seconds(5);
+
+/// Sets one value to 1, 2, 3 and so on, and checks what a watch on it receives. After a break, the
+/// watch resumes from its last version.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct WatchProbe {
+    /// `api` for a ConfigMap in `default`, or `etcd` for a key.
+    of: Watched,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+enum Watched {
+    Api,
+    Etcd,
+}
+
+pub fn metrics() -> Vec<Metric> {
+    vec![
+        Metric::tally("gaps", "acknowledged values that the watch skipped"),
+        Metric::tally("reordered", "values that were not above the one before"),
+        Metric::tally("breaks", "times that the watch ended"),
+        Metric::gauge("behind", Unit::Number, "values acknowledged but not yet received; 1 may just be on its way"),
+    ]
+}
+
+#[async_trait]
+impl Probe for WatchProbe {
+    fn metrics(&self) -> Vec<Metric> {
+        metrics()
+    }
+
+    fn every(&self) -> Duration {
+        Duration::from_millis(100)
+    }
+
+    async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
+        let name = format!("unkind-watch-{}", token());
+        let store = match self.of {
+            Watched::Api => {
+                let maps = Location::at("/api/v1/namespaces/default/configmaps");
+                Store::Api(cluster.api.clone(), Location { name: Some(name), ..maps })
+            }
+            Watched::Etcd => Store::Etcd(Clients::new(cluster), format!("/unkind/{name}")),
+        };
+        let version = store.set(0, OPEN_LIMIT).await?;
+        // One channel for both, so that a write's fate is known before the next value can arrive.
+        let mut news = produced(move |sender| async move {
+            tokio::join!(store.keep_writing(cadence, &sender), store.keep_watching(version, &sender));
+            Ok(())
+        });
+        let mut order = Order::default();
+        Ok(schedule::sequential(cadence, move || Ok(order.sample(schedule::backlog(&mut news)?))))
+    }
+}
+
+enum News {
+    Acknowledged(usize),
+    /// The write failed, and may still take effect at any time.
+    Doubtful(usize),
+    Opened,
+    Received(usize),
+    Broken(String),
+}
+
+type Sender = UnboundedSender<Result<News>>;
+
+enum Store {
+    Api(Api, Location),
+    Etcd(Clients, String),
+}
+
+impl Store {
+    /// Returns the version of the write.
+    async fn set(&self, value: usize, limit: Duration) -> Result<i64> {
+        match self {
+            Self::Api(api, location) => {
+                let data = json!({"value": value.to_string()});
+                let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": location.name}, "data": data});
+                let map = limited(limit, "a write", api.patch(&location.path(), Patch::Apply, &map)).await?;
+                Ok(text(&map, "/metadata/resourceVersion").parse()?)
+            }
+            Self::Etcd(clients, key) => {
+                let key = key.clone();
+                let put = move |mut client: etcd_client::Client| async move { client.put(key, value.to_string(), None).await };
+                Ok(clients.call(clients.in_turn(value)?, limit, put).await?.header().context("no header")?.revision())
+            }
+        }
+    }
+
+    async fn keep_writing(&self, cadence: Cadence, sender: &Sender) {
+        for value in 1.. {
+            let written = self.set(value, cadence.timeout).await;
+            sender.send(Ok(if written.is_ok() { News::Acknowledged(value) } else { News::Doubtful(value) })).ok();
+            sleep(cadence.every).await;
+        }
+    }
+
+    async fn keep_watching(&self, mut version: i64, sender: &Sender) {
+        for turn in 0.. {
+            let why = match self.watch(turn, &mut version, sender).await {
+                Ok(()) => "the watch ended".to_owned(),
+                Err(error) => format!("{error:#}"),
+            };
+            // The API server has forgotten that version, and 0 asks for the present.
+            if why.contains("too old") {
+                version = 0;
+            }
+            sender.send(Ok(News::Broken(why))).ok();
+            sleep(REOPEN).await;
+        }
+    }
+
+    /// Receives what comes after `version`, and moves that along.
+    async fn watch(&self, turn: usize, version: &mut i64, sender: &Sender) -> Result<()> {
+        match self {
+            Self::Api(api, location) => {
+                let mut events = api.watch(location, &version.to_string()).await?.boxed();
+                sender.send(Ok(News::Opened)).ok();
+                while let Some(event) = events.try_next().await? {
+                    *version = text(&event.object, "/metadata/resourceVersion").parse()?;
+                    if event.r#type != "DELETED" {
+                        sender.send(Ok(News::Received(text(&event.object, "/data/value").parse()?))).ok();
+                    }
+                }
+            }
+            Self::Etcd(clients, key) => {
+                let (key, options) = (key.clone(), WatchOptions::new().with_start_revision(*version + 1));
+                let open = move |mut client: etcd_client::Client| async move { client.watch(key, Some(options)).await };
+                let mut answers = clients.call(clients.in_turn(turn)?, OPEN_LIMIT, open).await?;
+                sender.send(Ok(News::Opened)).ok();
+                while let Some(answer) = answers.message().await? {
+                    if answer.canceled() {
+                        *version = (answer.compact_revision() - 1).max(*version);
+                        bail!("etcd cancelled the watch: {}", answer.cancel_reason());
+                    }
+                    for pair in answer.events().iter().filter_map(etcd_client::Event::kv) {
+                        *version = pair.mod_revision();
+                        sender.send(Ok(News::Received(pair.value_str()?.parse()?))).ok();
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Order {
+    /// Acknowledged, and not yet received.
+    awaited: BTreeSet<usize>,
+    doubtful: BTreeSet<usize>,
+    highest: usize,
+    is_open: bool,
+}
+
+impl Order {
+    fn sample(&mut self, news: Vec<News>) -> Sample {
+        let mut sample = Sample::default();
+        for item in news {
+            match item {
+                News::Acknowledged(value) => self.awaited.extend((value > self.highest).then_some(value)),
+                News::Doubtful(value) => self.doubtful.extend([value]),
+                News::Opened => self.is_open = true,
+                News::Received(value) => self.receive(value, &mut sample),
+                // Failing to open it again is the same break.
+                News::Broken(why) => {
+                    if std::mem::take(&mut self.is_open) {
+                        sample.count("breaks", &why);
+                    }
+                }
+            }
+        }
+        sample.set("behind", self.awaited.len());
+        let blind = (!self.is_open).then(|| "the watch is not open".to_owned());
+        Sample { blind, vacuous: self.highest == 0, ..sample }
+    }
+
+    fn receive(&mut self, value: usize, sample: &mut Sample) {
+        let may_be_late = self.doubtful.remove(&value);
+        if value <= self.highest && !may_be_late {
+            sample.count("reordered", &format!("{value} came after {}", self.highest));
+        }
+        for skipped in self.awaited.range(..value) {
+            sample.count("gaps", &format!("{skipped} was acknowledged, but {value} came first"));
+        }
+        self.awaited.retain(|awaited| *awaited > value);
+        self.highest = self.highest.max(value);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::News::*;
+    use super::*;
+
+    fn tallies(news: Vec<News>) -> Vec<String> {
+        Order::default().sample(news).seen.into_iter().map(|(tally, _)| tally).collect()
+    }
+
+    #[test]
+    fn a_failed_write_may_land_late_or_never() {
+        assert!(tallies(vec![Doubtful(1), Doubtful(2), Received(3), Acknowledged(3), Received(1), Received(4)]).is_empty());
+    }
+
+    #[test]
+    fn skips_repeats_and_breaks_each_count_once() {
+        let news = vec![Opened, Acknowledged(1), Received(2), Received(2), Broken("a".into()), Broken("b".into())];
+        assert_eq!(tallies(news), ["gaps", "reordered", "breaks"]);
+    }
+}

@@ -1,0 +1,24 @@
+//! What people and machines read about runs. Every report is a function of the runs' folders.
+
+mod compare;
+mod files;
+#[cfg(test)]
+mod fixtures;
+mod html;
+mod junit;
+mod markdown;
+mod plain;
+mod run;
+mod saved;
+mod shard;
+mod suite;
+mod terminal;
+mod text;
+
+pub use files::{PAGE_FILE, copy_run};
+pub use plain::verdict_text;
+pub use run::{RunReport, label};
+pub use saved::SCENARIO_FILE;
+pub use shard::Shard;
+pub use suite::Report;
+pub use terminal::{Live, Terminal};

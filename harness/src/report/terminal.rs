@@ -1,0 +1,203 @@
+//! Standard output, shared by all the runs of an invocation.
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use console::Color;
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::plain::paint;
+use super::run::{RunReport, models_note, step_word};
+use super::text;
+use crate::clock::brief;
+use crate::history::{Event, Stamped};
+use crate::judge::{Judged, StepVerdict};
+use crate::scenario::Plan;
+
+const TICK: Duration = Duration::from_millis(120);
+
+#[derive(Clone)]
+pub struct Terminal {
+    /// Absent off a terminal.
+    spinners: Option<MultiProgress>,
+    colour: bool,
+    closed: Arc<AtomicBool>,
+}
+
+impl Terminal {
+    pub fn new() -> Self {
+        let variable = |name| std::env::var_os(name).unwrap_or_default();
+        let is_terminal = io::stdout().is_terminal() && variable("TERM") != "dumb";
+        Self {
+            spinners: is_terminal.then(|| MultiProgress::with_draw_target(ProgressDrawTarget::stdout())),
+            colour: is_terminal && variable("NO_COLOR").is_empty(),
+            closed: Arc::default(),
+        }
+    }
+
+    /// Whether a write has met a closed pipe.
+    pub fn is_closed(&self) -> bool {
+        self.closed.load(Ordering::Relaxed)
+    }
+
+    /// Prints one line or several, without control characters.
+    pub fn line(&self, text: &str) {
+        self.print(&text::lines(text));
+    }
+
+    /// Prints every expectation beside its observed value, then the verdict.
+    pub fn verdict(&self, report: &RunReport) {
+        self.print(&super::verdict_text(report, self.colour));
+    }
+
+    pub fn run(&self, label: &str, among_others: bool) -> Live {
+        let label = text::line(label);
+        let spinner = self.spinners.as_ref().map(|spinners| {
+            let style = ProgressStyle::with_template("{spinner} {elapsed:>5}  {wide_msg}");
+            let style = style.unwrap_or_else(|_| ProgressStyle::default_spinner());
+            let spinner = spinners.add(ProgressBar::new_spinner().with_style(style));
+            spinner.enable_steady_tick(TICK);
+            spinner
+        });
+        if !among_others {
+            self.print(&label);
+        }
+        let prefix = if among_others { format!("{label}  ") } else { String::new() };
+        let live = Live { terminal: self.clone(), prefix, spinner, started: Instant::now() };
+        live.phase("preparing");
+        live
+    }
+
+    fn print(&self, text: &str) {
+        let write = || {
+            let mut out = io::stdout().lock();
+            writeln!(out, "{text}").and_then(|()| out.flush())
+        };
+        let written = match &self.spinners {
+            Some(spinners) => spinners.suspend(write),
+            None => write(),
+        };
+        if written.is_err_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+            self.closed.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
+/// One run, as it goes.
+pub struct Live {
+    terminal: Terminal,
+    prefix: String,
+    spinner: Option<ProgressBar>,
+    started: Instant,
+}
+
+impl Live {
+    pub fn event(&self, plan: &Plan, event: &Stamped<Event>) {
+        let title = |step: &usize| plan.steps.get(*step).map_or("a step", |step| step.title.as_str());
+        match &event.item {
+            Event::Creating {} => {
+                self.note("creating the cluster");
+                self.phase("creating the cluster");
+            }
+            Event::Ready { versions, models, warm } => {
+                let start = if *warm { "warm" } else { "cold" };
+                self.note(&format!(
+                    "ready ({start}): Kubernetes {}, etcd {}",
+                    versions.kubernetes, versions.etcd
+                ));
+                if let Some(note) = models_note(models) {
+                    self.note(&note);
+                }
+                self.phase("waiting for a healthy baseline");
+            }
+            Event::Baseline {} => self.note("the baseline is healthy"),
+            Event::Started { step } => {
+                self.note(&format!("[{}/{}] {}", step + 1, plan.steps.len(), title(step)));
+                self.phase(title(step));
+            }
+            Event::Skipped { step } => {
+                self.note(&format!("[{}/{}] {}: skipped", step + 1, plan.steps.len(), title(step)));
+            }
+            Event::Acted { action, detail, .. } => self.note(&detailed(&format!("  {action}"), detail)),
+            Event::Healed { of, detail, .. } => {
+                self.note(&detailed(&format!("  healed {}", title(of)), detail))
+            }
+            Event::Confirmed { step } => self.phase(&format!("{}: observing", title(step))),
+            Event::Trouble { reason } => {
+                self.say(&format!("{} {}", self.paint("trouble:", Color::Yellow), text::line(reason)));
+                self.phase("cleaning up");
+            }
+            Event::Finished {} => self.phase("saving logs and cleaning up"),
+            Event::Begin(_)
+            | Event::Probing { .. }
+            | Event::Ended { .. }
+            | Event::Sample { .. }
+            | Event::Container(_)
+            | Event::Warning { .. }
+            | Event::End {} => {}
+        }
+    }
+
+    pub fn step(&self, judged: &Judged) {
+        let tint = match judged.verdict {
+            StepVerdict::Pass => Color::Green,
+            StepVerdict::Reproduced | StepVerdict::Skipped => Color::Cyan,
+            StepVerdict::Inconclusive => Color::Yellow,
+            StepVerdict::Fail | StepVerdict::NotReproduced => Color::Red,
+        };
+        let recovery =
+            judged.recovery.map(|time| format!(", recovered in {}", brief(time))).unwrap_or_default();
+        let result = judged.reason().unwrap_or_else(|| format!("{}{recovery}", judged.title));
+        // Such a step's reason already starts with "not reproduced".
+        let word =
+            if judged.verdict == StepVerdict::NotReproduced { "fail" } else { step_word(judged.verdict) };
+        self.say(&format!("  {}  {}", self.paint(word, tint), text::line(&result)));
+    }
+
+    pub fn note(&self, text: &str) {
+        for line in text::lines(text).lines() {
+            self.say(line);
+        }
+    }
+
+    pub fn finish(&self, report: &RunReport) {
+        self.stop_spinning();
+        self.terminal.verdict(report);
+    }
+
+    fn paint(&self, text: &str, tint: Color) -> String {
+        paint(text, tint, self.terminal.colour)
+    }
+
+    fn say(&self, text: &str) {
+        self.terminal.print(&format!(
+            "{:>6.1}s  {}{text}",
+            self.started.elapsed().as_secs_f64(),
+            self.prefix
+        ));
+    }
+
+    fn phase(&self, phase: &str) {
+        if let Some(spinner) = &self.spinner {
+            spinner.set_message(format!("{}{}", self.prefix, text::line(phase)));
+        }
+    }
+
+    fn stop_spinning(&self) {
+        if let Some(spinner) = &self.spinner {
+            spinner.finish_and_clear();
+        }
+    }
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        self.stop_spinning();
+    }
+}
+
+fn detailed(what: &str, detail: &str) -> String {
+    if detail.is_empty() { what.to_owned() } else { format!("{what}: {detail}") }
+}

@@ -1,0 +1,115 @@
+//! Showing the cluster healthy before the first fault.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+
+use super::recorder::Recorder;
+use crate::history::Event;
+use crate::judge::{Finding, LEAST_SAMPLES, Record, Search, Status, Window};
+use crate::scenario::metric::{Counted, Measure};
+use crate::scenario::{Bound, Expectation, Fit, Plan, Unit};
+use crate::wait::seconds;
+
+const SHORTEST: Duration = seconds(2);
+const WITHIN: Duration = seconds(60);
+
+pub async fn establish(plan: &Plan, recorder: &Recorder) -> Result<()> {
+    let mut expectations: Vec<_> = plan.always.iter().filter(|e| fits_any_window(e)).cloned().collect();
+    let from_always = expectations.len();
+    for (probe, _) in plan.probes.iter().filter(|(_, spec)| spec.baseline && spec.sends_requests()) {
+        expectations.push(no_errors(probe)?);
+    }
+
+    let all_delivered = |record: &Record| record.series.values().all(|series| !series.samples.is_empty());
+    let from = recorder.poll(|record, now| all_delivered(record).then_some(now)).await?;
+    let mut search =
+        Search::new(Window { since: from, from, to: from + length(plan) }, WITHIN, &expectations);
+    let examined = recorder.poll(|record, now| search.advance(record, now)).await?;
+    if examined.status() == Status::Held {
+        recorder.record_at(examined.window.from, Event::Baseline {});
+        return Ok(());
+    }
+
+    let mut complaints = Vec::new();
+    for (index, (expectation, finding)) in expectations.iter().zip(&examined.findings).enumerate() {
+        if finding.status != Status::Held {
+            let is_vacuous = recorder.read(|record| is_vacuous(record, &expectation.probe));
+            complaints.push(complaint(expectation, finding, is_vacuous, index >= from_always));
+        }
+    }
+    bail!("the baseline is not healthy: {}", complaints.join("; "))
+}
+
+/// Whether a short window can tell. A count of at least 100 may need the whole run.
+fn fits_any_window(Expectation { measure, bound, .. }: &Expectation) -> bool {
+    match measure {
+        Measure::Gauge(..) => true,
+        Measure::Count(_) => bound.is_share() || bound.fit(0.0) == Fit::Within,
+        Measure::Latency(_) | Measure::LongestOutage | Measure::Tally(_) => false,
+    }
+}
+
+fn no_errors(probe: &str) -> Result<Expectation> {
+    Ok(Expectation {
+        name: format!("{probe}.errors"),
+        probe: probe.to_owned(),
+        measure: Measure::Count(Counted::Errors),
+        bound: Bound::parse("0", Unit::Samples).map_err(|why| anyhow!(why))?,
+    })
+}
+
+/// Long enough for every probe, wherever its ticks fall.
+fn length(plan: &Plan) -> Duration {
+    let requests = plan.probes.values().filter(|spec| spec.sends_requests());
+    let enough = requests.map(|spec| spec.cadence().every * LEAST_SAMPLES).fold(SHORTEST, Duration::max);
+    enough + plan.probes.values().map(|spec| spec.cadence().every).max().unwrap_or_default()
+}
+
+fn is_vacuous(record: &Record, probe: &str) -> bool {
+    let last = record.series.get(probe).and_then(|series| series.samples.last());
+    last.is_some_and(|(_, sample)| sample.vacuous)
+}
+
+fn complaint(expectation: &Expectation, finding: &Finding, is_vacuous: bool, is_implied: bool) -> String {
+    let Expectation { name, probe, bound, .. } = expectation;
+    if finding.status == Status::Unsure {
+        return format!("{name}: {}", finding.observed);
+    }
+    let detail = finding.detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default();
+    let hint = match (is_vacuous, is_implied) {
+        (true, _) => format!(": the selector of `{probe}` matches nothing"),
+        (_, true) => format!(": if `{probe}` is meant to fail at first, give it `baseline: false`"),
+        _ => String::new(),
+    };
+    format!("{name} was {}{detail}, expected {bound}{hint}", finding.observed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_that_needs_time_is_left_out() {
+        let fits = |text| {
+            let bound = Bound::parse(text, Unit::Samples).unwrap();
+            fits_any_window(&Expectation { bound, ..no_errors("web").unwrap() })
+        };
+        assert!(fits("0") && fits("..5") && fits("90%.."));
+        assert!(!fits("100.."));
+    }
+
+    #[test]
+    fn a_probes_own_errors_come_with_the_way_out() {
+        let finding = Finding {
+            status: Status::Failed,
+            observed: "20".into(),
+            at: None,
+            detail: Some("503 ×20".into()),
+        };
+        assert_eq!(
+            complaint(&no_errors("web").unwrap(), &finding, false, true),
+            "web.errors was 20 (503 ×20), expected 0: if `web` is meant to fail at first, give it `baseline: false`"
+        );
+    }
+}

@@ -1,0 +1,277 @@
+//! One scenario's lifecycle, from an empty folder to its report.
+
+mod baseline;
+pub mod folders;
+pub mod leftovers;
+mod recorder;
+mod rig;
+pub mod schedule;
+mod steps;
+pub mod suite;
+mod trouble;
+mod wording;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use futures::stream::FuturesUnordered;
+use futures::{TryFutureExt, TryStreamExt};
+pub use rig::{Rig, Sourcing, fetch};
+use tokio::sync::SemaphorePermit;
+use tokio::task::{JoinHandle, JoinSet};
+
+use crate::cluster::{Blueprint, Claim, Cluster};
+use crate::faults::{Nature, Stage};
+use crate::history::{self, Begin, Event};
+use crate::report::{RunReport, SCENARIO_FILE, label};
+use crate::scenario::{Plan, Release};
+use crate::signals::interruptible;
+use crate::supply::{Supply, host};
+use recorder::Recorder;
+use steps::Steps;
+pub use trouble::caught;
+
+/// How every run of an invocation goes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub without_faults: bool,
+    pub keep: bool,
+    pub cold: bool,
+    pub time_limit: Option<Duration>,
+    /// Each line names its run.
+    pub among_others: bool,
+    /// The caller judges the run in its own way, so the usual verdict is not printed.
+    pub own_verdict: bool,
+}
+
+/// Runs a plan in a new folder of `out`. Whatever goes wrong once it has begun is in the report.
+pub async fn perform(rig: &Rig, plan: &Arc<Plan>, options: Options, out: &Path) -> Result<RunReport> {
+    let release = rig.source.release(&plan.shape)?;
+    let folder = folders::fresh(out, &folders::run_name(&plan.name, &release, &plan.settings))?;
+    std::fs::write(folder.join(SCENARIO_FILE), &plan.text).context("saving the scenario")?;
+    let live = rig.terminal.run(&label(&plan.name, &release, &plan.settings), options.among_others);
+    let recorder = Arc::new(Recorder::create(&folder, plan.clone(), live)?);
+    let mut run = Run {
+        rig,
+        plan,
+        options,
+        release,
+        folder: &folder,
+        recorder: recorder.clone(),
+        claiming: None,
+        claim: None,
+        cluster: None,
+        booted: false,
+        streams: JoinSet::new(),
+    };
+
+    run.begin();
+    let outcome = tokio::select! {
+        biased;
+        () = recorder.troubled() => Ok(()),
+        outcome = interruptible(&rig.interrupt, caught(Box::pin(run.conduct()))) => outcome,
+    };
+    if let Err(error) = outcome {
+        recorder.trouble(&error);
+    }
+    run.streams.shutdown().await;
+    if let Err(error) = caught(run.save_logs()).await {
+        recorder.live.note(&format!("the logs were not saved: {error:#}"));
+    }
+    if let Err(error) = caught(run.tear_down()).await {
+        recorder.trouble(&error.context("the cluster was not removed; run `unkind clean`"));
+    }
+    recorder.record(Event::End {});
+
+    let saved = folder.clone();
+    let report = tokio::task::spawn_blocking(move || RunReport::of(&saved)).await??;
+    if !options.own_verdict {
+        recorder.live.finish(&report);
+    }
+    Ok(report)
+}
+
+/// A run, with all that teardown must find if `conduct` is dropped at any point.
+struct Run<'a> {
+    rig: &'a Rig,
+    plan: &'a Plan,
+    options: Options,
+    release: Release,
+    folder: &'a Path,
+    recorder: Arc<Recorder>,
+    claiming: Option<JoinHandle<Result<Claim>>>,
+    claim: Option<Claim>,
+    cluster: Option<Arc<Cluster>>,
+    booted: bool,
+    streams: JoinSet<()>,
+}
+
+/// Why a cluster did not get ready. Only the first can be a bad checkpoint's doing.
+enum Stumble {
+    Boot(anyhow::Error),
+    SetUp(anyhow::Error),
+}
+
+impl Run<'_> {
+    fn begin(&self) {
+        let mut supply = BTreeMap::from([("source".to_owned(), self.rig.source.to_string())]);
+        supply.extend(self.rig.supply().map(|open| ("engine".to_owned(), open.engine.choice.to_string())));
+        self.recorder.record(Event::Begin(Begin {
+            format: history::FORMAT,
+            scenario: self.plan.name.clone(),
+            settings: self.plan.settings.clone(),
+            release: self.release.clone(),
+            without_faults: self.options.without_faults,
+            command: wording::command(self.plan, &self.release, self.rig.source, self.options),
+            supply,
+            unix_micros: self.recorder.unix_origin,
+        }));
+    }
+
+    async fn conduct(&mut self) -> Result<()> {
+        let (rig, plan) = (self.rig, self.plan);
+        let supply = rig.supply()?;
+        let parts = fetch(supply, &plan.shape, plan.actions().collect()).await?;
+        host::check_room(&supply.home)?;
+        let blueprint =
+            Blueprint { shape: plan.shape.clone(), parts, egress: plan.egress, cold: self.options.cold };
+        let permit = rig.boots.acquire().await?;
+
+        // Fetching and waiting for a turn are not the scenario's time.
+        let limit = self.options.time_limit.unwrap_or(schedule::time_limit(plan));
+        let outcome = tokio::time::timeout(limit, self.play(supply, blueprint, permit)).await;
+        outcome.map_err(|_| {
+            anyhow!(
+                "the time limit of {} ran out; `--time-limit` raises it",
+                humantime::format_duration(limit)
+            )
+        })?
+    }
+
+    async fn play(
+        &mut self,
+        supply: &Arc<Supply>,
+        blueprint: Blueprint,
+        permit: SemaphorePermit<'_>,
+    ) -> Result<()> {
+        self.recorder.record(Event::Creating {});
+        let cluster = self.bring_up(supply, blueprint).await?;
+        let versions = cluster.versions().await?;
+        self.recorder.record(Event::Ready { versions, models: cluster.models(), warm: cluster.is_warm() });
+        drop(permit);
+
+        self.start_probes(&cluster).await?;
+        baseline::establish(self.plan, &self.recorder).await?;
+        let steps = Steps {
+            plan: self.plan,
+            release: &self.release,
+            cluster: &cluster,
+            recorder: &self.recorder,
+            without_faults: self.options.without_faults,
+        };
+        steps.run().await
+    }
+
+    async fn bring_up(&mut self, supply: &Arc<Supply>, blueprint: Blueprint) -> Result<Arc<Cluster>> {
+        let mut may_retry = true;
+        loop {
+            let cluster = self.allot(supply, blueprint.clone()).await?;
+            match self.start(&cluster).await {
+                Ok(()) => return Ok(cluster),
+                Err(Stumble::Boot(error)) if may_retry && cluster.is_warm() => {
+                    may_retry = false;
+                    self.recorder
+                        .live
+                        .note(&format!("the checkpoint did not start, so starting afresh: {error:#}"));
+                    self.streams.shutdown().await;
+                    cluster.discard_checkpoint().await?;
+                    // This removes the slot's network too, so the slot must be claimed again.
+                    cluster.slot.clear(&supply.engine).await?;
+                    (self.cluster, self.claim, self.booted) = (None, None, false);
+                }
+                Err(Stumble::Boot(error)) => return Err(error.context("the cluster did not start")),
+                Err(Stumble::SetUp(error)) => return Err(error.context("the set-up failed")),
+            }
+        }
+    }
+
+    async fn allot(&mut self, supply: &Arc<Supply>, blueprint: Blueprint) -> Result<Arc<Cluster>> {
+        // A task of its own, since a claim dropped halfway would leave a network that nobody removes.
+        let (shared, egress) = (supply.clone(), blueprint.egress);
+        let task = tokio::spawn(async move { Claim::take(&shared.home, &shared.engine, egress).await });
+        let taken = self.claiming.insert(task).await;
+        self.claiming = None;
+        let slot = self.claim.insert(taken??).slot.clone();
+        let cluster = Cluster::new(supply.clone(), slot, blueprint, self.recorder.secrets.clone()).await?;
+        Ok(self.cluster.insert(Arc::new(cluster)).clone())
+    }
+
+    async fn start(&mut self, cluster: &Arc<Cluster>) -> Result<(), Stumble> {
+        cluster.boot().await.map_err(Stumble::Boot)?;
+        self.booted = true;
+        for events in [cluster.observe().map_err(Stumble::Boot)?, cluster.learn_secrets()] {
+            self.streams.spawn(self.recorder.clone().follow_events(events));
+        }
+        cluster.await_census().await.map_err(Stumble::Boot)?;
+        let ((), awaited) = tokio::try_join!(
+            cluster.await_working().map_err(Stumble::Boot),
+            self.set_up(cluster).map_err(Stumble::SetUp),
+        )?;
+        cluster.await_ready(&awaited).await.map_err(Stumble::SetUp)
+    }
+
+    /// Returns the objects that must be ready before the scenario starts.
+    async fn set_up(&self, cluster: &Arc<Cluster>) -> Result<Vec<String>> {
+        let stage = Stage { cluster, folder: &self.plan.folder, step: None };
+        let mut awaited = Vec::new();
+        for action in &self.plan.setup {
+            if !(self.options.without_faults && matches!(action.nature(), Nature::Fault)) {
+                awaited.extend(steps::act(action, &stage).await?.awaited);
+            }
+        }
+        Ok(awaited)
+    }
+
+    async fn start_probes(&mut self, cluster: &Arc<Cluster>) -> Result<()> {
+        let mut starting = FuturesUnordered::new();
+        for (name, spec) in &self.plan.probes {
+            starting.push(async move {
+                let cadence = spec.cadence();
+                let samples = spec.probe.start(cluster, cadence).await;
+                let samples = samples.with_context(|| format!("the probe `{name}` did not start"))?;
+                anyhow::Ok((name.clone(), cadence, samples))
+            });
+        }
+        while let Some((probe, cadence, samples)) = starting.try_next().await? {
+            self.recorder.record(Event::Probing { probe: probe.clone(), cadence });
+            self.streams.spawn(self.recorder.clone().follow_probe(probe, samples));
+        }
+        Ok(())
+    }
+
+    async fn save_logs(&self) -> Result<()> {
+        let Some(cluster) = &self.cluster else { return Ok(()) };
+        for error in cluster.save_logs(&self.folder.join("logs")).await {
+            self.recorder.live.note(&self.recorder.secrets.redact(&format!("not saved: {error:#}")));
+        }
+        Ok(())
+    }
+
+    async fn tear_down(&mut self) -> Result<()> {
+        if let Some(task) = self.claiming.take() {
+            self.claim = task.await?.ok();
+        }
+        let Some(claim) = self.claim.take() else { return Ok(()) };
+        match &self.cluster {
+            Some(cluster) if self.options.keep && self.booted && !self.rig.interrupt.is_cancelled() => {
+                claim.keep()?;
+                self.recorder.live.note(&wording::how_to_reach(cluster));
+                Ok(())
+            }
+            _ => claim.slot.clear(&self.rig.supply()?.engine).await.map(drop),
+        }
+    }
+}

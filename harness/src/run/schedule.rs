@@ -1,0 +1,85 @@
+//! Which runs go where and when, by a rough guess at their length.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use crate::report::Shard;
+use crate::scenario::{Plan, Step};
+use crate::supply::host::GIB;
+use crate::wait::seconds;
+
+const MEMORY_PER_RUN: u64 = 5 * GIB / 2;
+
+/// From the plan alone, so that every machine of a sharded suite guesses the same.
+pub fn estimate(plan: &Plan) -> Duration {
+    let step = |step: &Step| {
+        let changes = step.actions.len() + step.heal.len();
+        step.length + step.within.unwrap_or_default() / 2 + seconds(5 * changes as u64)
+    };
+    let start = 20 + 5 * (plan.shape.nodes().len() + plan.setup.len());
+    seconds(start as u64) + plan.steps.iter().map(step).sum::<Duration>()
+}
+
+pub fn time_limit(plan: &Plan) -> Duration {
+    seconds((2 * estimate(plan).as_secs()).max(30 * 60))
+}
+
+pub fn default_jobs(cores: usize, free_memory: Option<u64>) -> usize {
+    let fitting = free_memory.and_then(|bytes| usize::try_from(bytes / MEMORY_PER_RUN).ok());
+    (cores + 1).min(fitting.unwrap_or(usize::MAX)).max(1)
+}
+
+/// Positions in `lengths`. Equals keep their order.
+pub fn longest_first(lengths: &[Duration]) -> Vec<usize> {
+    let mut order: Vec<_> = (0..lengths.len()).collect();
+    order.sort_by_key(|position| Reverse(lengths[*position]));
+    order
+}
+
+/// The positions that fall to a shard, when each run goes to the shard with the least so far.
+pub fn share(lengths: &[Duration], shard: Shard) -> Vec<usize> {
+    let mut loads = vec![Duration::ZERO; shard.count.min(lengths.len())];
+    let mut own = Vec::new();
+    for position in longest_first(lengths) {
+        if let Some((lightest, load)) = loads.iter_mut().enumerate().min_by_key(|(_, load)| **load) {
+            *load += lengths[position];
+            own.extend((lightest + 1 == shard.index).then_some(position));
+        }
+    }
+    own.sort_unstable();
+    own
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn jobs_fit_the_cores_and_the_memory() {
+        assert_eq!(default_jobs(4, Some(64 * GIB)), 5);
+        assert_eq!(default_jobs(16, Some(8 * GIB)), 3);
+        assert_eq!(default_jobs(4, Some(GIB)), 1);
+        assert_eq!(default_jobs(2, None), 3);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn shards_cover_each_run_once_and_are_balanced(
+            lengths in prop::collection::vec((1..600u64).prop_map(seconds), 1..40),
+            count in 1..8usize,
+        ) {
+            let shares: Vec<_> = (1..=count).map(|index| share(&lengths, Shard { index, count })).collect();
+            let mut all = shares.concat();
+            all.sort_unstable();
+            prop_assert_eq!(all, (0..lengths.len()).collect::<Vec<_>>());
+
+            let loads: Vec<Duration> = shares.iter().map(|own| own.iter().map(|p| lengths[*p]).sum()).collect();
+            let spread = *loads.iter().max().unwrap() - *loads.iter().min().unwrap();
+            prop_assert!(spread <= *lengths.iter().max().unwrap());
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! The steps of a scenario: wait, heal, act, observe.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use futures::TryStreamExt;
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
+
+use super::recorder::Recorder;
+use crate::clock::{Moment, brief};
+use crate::cluster::Cluster;
+use crate::faults::{Action, Done, Nature, Stage};
+use crate::history::{Event, Value};
+use crate::judge::{Record, Search, conclude, in_force};
+use crate::scenario::metric::Measure;
+use crate::scenario::{Expectation, Fit, Plan, Release, Step, listed};
+use crate::wait::{limited, seconds};
+
+const AFTER_LIMIT: Duration = seconds(3 * 60);
+const ACTION_LIMIT: Duration = seconds(15 * 60);
+
+pub struct Steps<'a> {
+    pub plan: &'a Plan,
+    pub release: &'a Release,
+    pub cluster: &'a Arc<Cluster>,
+    pub recorder: &'a Recorder,
+    pub without_faults: bool,
+}
+
+/// A fault that is in force.
+struct Lasting {
+    step: usize,
+    action: &'static str,
+    heal: BoxFuture<'static, Result<String>>,
+}
+
+impl Steps<'_> {
+    pub async fn run(&self) -> Result<()> {
+        let mut lasting = Vec::new();
+        for (index, step) in self.plan.steps.iter().enumerate() {
+            if step.when.holds(self.release) {
+                self.step(index, step, &mut lasting).await.with_context(|| step.title.clone())?;
+            } else {
+                self.recorder.record(Event::Skipped { step: index });
+            }
+        }
+        // `always` holds up to here, so the requests still in flight count.
+        let finished = self.recorder.record(Event::Finished {});
+        let delivered =
+            |record: &Record, _| (record.complete_until(record.series.keys()) >= finished).then_some(());
+        self.recorder.poll(delivered).await
+    }
+
+    async fn step(&self, index: usize, step: &Step, lasting: &mut Vec<Lasting>) -> Result<()> {
+        let recorder = self.recorder;
+        let started = recorder.now();
+        recorder.forget_before(started);
+        recorder.record_at(started, Event::Started { step: index });
+        self.await_cue(&step.after, started).await?;
+        self.heal(index, step, lasting).await?;
+        self.act_together(index, step, lasting).await?;
+        let confirmed = recorder.record(Event::Confirmed { step: index });
+
+        let expectations = recorder.read(|record| in_force(step, record).0);
+        let mut search = Search::for_step(step, expectations, started, confirmed);
+        let examined = recorder.poll(|record, now| search.advance(record, now)).await?;
+        recorder.record(Event::Ended { step: index });
+        recorder.live.step(&recorder.read(|record| conclude(step, index, record, Some(examined))));
+        Ok(())
+    }
+
+    async fn await_cue(&self, after: &[Expectation], since: Moment) -> Result<()> {
+        let cue = self.recorder.wake_when(|record| after.iter().all(|cue| has_come(cue, record, since)));
+        if let Ok(outcome) = tokio::time::timeout(AFTER_LIMIT, cue).await {
+            return outcome;
+        }
+        let missing = after.iter().filter(|cue| !self.recorder.read(|record| has_come(cue, record, since)));
+        let missing: Vec<_> = missing.map(|cue| format!("`{}: {}`", cue.name, cue.bound)).collect();
+        bail!("waited {} for {}", brief(AFTER_LIMIT), listed(missing))
+    }
+
+    /// Newest first, since a later fault may rest on an earlier one.
+    async fn heal(&self, index: usize, step: &Step, lasting: &mut Vec<Lasting>) -> Result<()> {
+        let due: Vec<_> = lasting.extract_if(.., |fault| step.heal.contains(&fault.step)).collect();
+        for Lasting { step: of, action, heal } in due.into_iter().rev() {
+            let healed = limited(ACTION_LIMIT, "it", heal).await;
+            let detail = healed.with_context(|| format!("{action}: the fault did not let go"))?;
+            self.recorder.record(Event::Healed { step: index, of, detail });
+        }
+        Ok(())
+    }
+
+    async fn act_together(&self, index: usize, step: &Step, lasting: &mut Vec<Lasting>) -> Result<()> {
+        let stage = &Stage { cluster: self.cluster, folder: &self.plan.folder, step: Some(&step.title) };
+        let acted = |action: &str, detail: String, lasting: bool| {
+            self.recorder.record(Event::Acted { step: index, action: action.to_owned(), detail, lasting });
+        };
+        let mut acting = FuturesUnordered::new();
+        for action in &step.actions {
+            if self.without_faults && matches!(action.nature(), Nature::Fault) {
+                acted(action.name(), "left out".to_owned(), false);
+            } else {
+                acting.push(async move { anyhow::Ok((action.name(), act(action, stage).await?)) });
+            }
+        }
+        while let Some((action, Done { detail, heal, .. })) = acting.try_next().await? {
+            acted(action, detail, heal.is_some());
+            lasting.extend(heal.map(|heal| Lasting { step: index, action, heal }));
+        }
+        Ok(())
+    }
+}
+
+pub async fn act(action: &Action, stage: &Stage<'_>) -> Result<Done> {
+    let done = limited(ACTION_LIMIT, "it", action.perform(stage)).await;
+    done.with_context(|| match action.nature() {
+        Nature::Fault => format!("{}: the fault did not take hold", action.name()),
+        Nature::Plain => action.name().to_owned(),
+    })
+}
+
+/// Whether a gauge's latest value, or a tally from `since`, is within its bound.
+fn has_come(Expectation { probe, measure, bound, .. }: &Expectation, record: &Record, since: Moment) -> bool {
+    let Some(series) = record.series.get(probe) else { return false };
+    match measure {
+        Measure::Gauge(name, _) => {
+            match series.samples.last().and_then(|(_, sample)| sample.gauges.get(*name)) {
+                Some(Value::Number(number)) => bound.fit(*number as f64) == Fit::Within,
+                Some(Value::Text(text)) => bound.allows_text(text),
+                None => false,
+            }
+        }
+        Measure::Tally(name) => {
+            let seen = series.between(since, Moment(u64::MAX)).iter().flat_map(|(_, sample)| &sample.seen);
+            bound.fit(seen.filter(|(tally, _)| tally == name).count() as f64) == Fit::Within
+        }
+        Measure::Count(_) | Measure::Latency(_) | Measure::LongestOutage => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::history::{Cadence, Sample, Stamped};
+    use crate::scenario::{Bound, Unit};
+
+    fn record() -> Record {
+        let mut record = Record::default();
+        let cadence = Cadence { every: seconds(1), timeout: seconds(1) };
+        record.absorb(Stamped { at: Moment(0), item: Event::Probing { probe: "web".into(), cadence } });
+        for ready in [1usize, 2] {
+            let mut sample = Sample::default();
+            sample.set("ready", ready);
+            sample.count("killed", "a pod");
+            let item = Event::Sample { probe: "web".into(), sample };
+            record.absorb(Stamped { at: Moment(ready as u64), item });
+        }
+        record
+    }
+
+    fn cue(measure: Measure, bound: &str) -> Expectation {
+        let bound = Bound::parse(bound, Unit::Number).unwrap();
+        Expectation { name: String::new(), probe: "web".into(), measure, bound }
+    }
+
+    #[test]
+    fn a_gauge_counts_by_its_latest_value() {
+        let ready = Measure::Gauge("ready", Unit::Number);
+        assert!(has_come(&cue(ready, "2"), &record(), Moment(0)));
+        assert!(!has_come(&cue(ready, "1"), &record(), Moment(0)));
+    }
+
+    #[test]
+    fn a_tally_counts_from_the_start_of_the_step() {
+        let two = cue(Measure::Tally("killed"), "2..");
+        assert!(has_come(&two, &record(), Moment(1)));
+        assert!(!has_come(&two, &record(), Moment(2)));
+    }
+}

@@ -1,0 +1,44 @@
+//! Turning whatever stops a run into a cause that a reader can act on.
+
+use std::panic::AssertUnwindSafe;
+
+use anyhow::{Result, anyhow};
+use futures::FutureExt;
+
+/// Makes a panic an error, so that teardown and the other runs go on.
+pub async fn caught<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str);
+        let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Err(anyhow!("unkind panicked, which is a bug in it: {message}"))
+    })
+}
+
+pub fn cause(error: &anyhow::Error) -> String {
+    let text = format!("{error:#}");
+    // By its words, since it also arrives in the engine's answers and in programs' output.
+    match text.to_lowercase().contains("no space left on device") {
+        true => format!(
+            "{text}; a disk is full: make room, run `unkind clean --all`, or move UNKIND_HOME or `--out` to another disk"
+        ),
+        false => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_becomes_an_error_with_its_message() {
+        let outcome: Result<()> = caught(async { panic!("out of {}", "range") }).await;
+        assert!(outcome.unwrap_err().to_string().ends_with("out of range"));
+    }
+
+    #[test]
+    fn only_a_full_disk_gets_its_cure() {
+        let full = std::io::Error::from_raw_os_error(nix::libc::ENOSPC);
+        assert!(cause(&anyhow::Error::new(full).context("writing")).contains("make room"));
+        assert_eq!(cause(&anyhow!("refused").context("writing")), "writing: refused");
+    }
+}

@@ -1,0 +1,36 @@
+//! The commands that a run hands to its user, ready to paste.
+
+use shell_words::quote;
+
+use super::Options;
+use crate::cluster::Cluster;
+use crate::scenario::{Host, Plan, Release};
+use crate::supply::Source;
+
+/// The command that repeats a run.
+pub fn command(plan: &Plan, release: &Release, source: Source, options: Options) -> String {
+    let Release { kubernetes, etcd } = release;
+    let mut words =
+        vec![format!("unkind run {} --kubernetes {kubernetes} --etcd {etcd}", quote(&plan.origin))];
+    words.extend(
+        plan.settings.iter().map(|(name, value)| format!("--set {}", quote(&format!("{name}={value}")))),
+    );
+    words.push(format!("--source {source}"));
+    words.extend(options.without_faults.then(|| "--without-faults".to_owned()));
+    words.extend(options.cold.then(|| "--cold".to_owned()));
+    words.join(" ")
+}
+
+pub fn how_to_reach(cluster: &Cluster) -> String {
+    let quoted = |path: &std::path::Path| quote(&path.to_string_lossy()).into_owned();
+    let engine = &cluster.supply.engine;
+    format!(
+        "the cluster is kept. To reach it:\n  {} --kubeconfig {} get nodes\n  \
+         DOCKER_HOST=unix://{} {} exec -it {} bash\nTo remove it: unkind clean",
+        quoted(&cluster.parts.kubectl),
+        quoted(&cluster.slot.kubeconfig()),
+        quoted(engine.choice.socket()),
+        quoted(engine.cli_path()),
+        cluster.slot.container(Host::ControlPlane(1)),
+    )
+}

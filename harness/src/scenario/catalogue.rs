@@ -1,0 +1,121 @@
+//! The scenarios, shapes and recipes built into the binary, and finding scenarios by what users name.
+
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+
+use super::limits;
+use super::load::Scenario;
+use super::problem::{Mistake, Problem, Problems};
+use super::tree::read_text;
+
+pub static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../scenarios");
+pub static CLUSTERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../clusters");
+
+pub fn shape(name: &str) -> Option<&'static str> {
+    let file = CLUSTERS.files().find(|file| file.path().file_stem() == Some(name.as_ref()))?;
+    file.contents_utf8()
+}
+
+pub fn shapes() -> Vec<String> {
+    CLUSTERS.files().map(|file| stem(file.path())).collect()
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Whether a file in a folder is meant as a scenario, and not a manifest, a shape or values.
+/// It looks at lines, so that a scenario with broken YAML is reported and not passed over.
+fn is_meant_as_scenario(text: &str) -> bool {
+    let has = |key: &str, indented: bool| {
+        text.lines().any(|line| {
+            let line = if indented { line.trim_start() } else { line };
+            line.trim_start_matches(['"', '\''])
+                .strip_prefix(key)
+                .is_some_and(|rest| rest.trim_start_matches(['"', '\'', ' ']).starts_with(':'))
+        })
+    };
+    let count = ["version", "probes", "steps"].iter().filter(|key| has(key, true)).count();
+    has("steps", false) || (count >= 2 && !has("apiVersion", false))
+}
+
+/// The YAML files under a folder, in order. Links to folders are not followed.
+pub fn yaml_files(folder: &Path, extensions: &[&str]) -> std::io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder)? {
+        let entry = entry?;
+        let path = entry.path();
+        let extension = path.extension().unwrap_or_default();
+        if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            continue;
+        } else if entry.file_type()?.is_dir() {
+            files.extend(yaml_files(&path, extensions)?);
+        } else if extensions.iter().any(|wanted| extension.eq_ignore_ascii_case(wanted)) {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+fn scenario_files(folder: &Path) -> Result<Vec<PathBuf>, Problem> {
+    let files = yaml_files(folder, &["yaml", "yml"]);
+    let mut scenarios = Vec::new();
+    for file in files.map_err(|error| Problem::about(folder.display(), Mistake::new(error)))? {
+        let in_chart = file.ancestors().any(|folder| folder.join("Chart.yaml").exists());
+        let in_report = file.with_file_name(crate::history::FILE).exists();
+        if !in_chart && !in_report && is_meant_as_scenario(&read_text(&file, limits::MANIFEST_BYTES)?) {
+            scenarios.push(file);
+        }
+    }
+    Ok(scenarios)
+}
+
+/// The word that stands for every built-in scenario.
+pub const EVERYTHING: &str = "catalogue";
+
+/// Reads files, folders and catalogue names. `unpack` gives the built-in scenarios as a folder.
+pub fn find(
+    names: &[PathBuf],
+    unpack: impl Fn() -> anyhow::Result<PathBuf>,
+) -> Result<Vec<Scenario>, Problems> {
+    let (mut scenarios, mut problems, mut seen) = (Vec::new(), Vec::new(), Vec::new());
+    for name in names {
+        let found = locate(name, &unpack).map_err(|problem| problems.push(problem));
+        for (path, origin) in found.unwrap_or_default() {
+            let real = path.canonicalize().unwrap_or(path.clone());
+            if !seen.contains(&real) {
+                seen.push(real);
+                scenarios.extend(Scenario::read(&path, &origin).map_err(|p| problems.push(p)));
+            }
+        }
+    }
+    if problems.is_empty() { Ok(scenarios) } else { Err(Problems(problems)) }
+}
+
+fn locate(
+    name: &Path,
+    unpack: impl Fn() -> anyhow::Result<PathBuf>,
+) -> Result<Vec<(PathBuf, String)>, Problem> {
+    let shown = name.display().to_string();
+    let refuse = |mistake| Problem::about(&shown, mistake);
+    if name.is_dir() {
+        let files = scenario_files(name)?.into_iter();
+        return Ok(files.map(|file| (file.clone(), file.display().to_string())).collect());
+    }
+    if name.exists() {
+        return Ok(vec![(name.to_owned(), shown)]);
+    }
+    if name.extension().is_some() || name.components().count() > 1 {
+        return Err(refuse(Mistake::new("no such file or folder")));
+    }
+    let folder = unpack().map_err(|error| refuse(Mistake::new(format!("{error:#}"))))?;
+    let mut all: Vec<_> = scenario_files(&folder)?.into_iter().map(|f| (f.clone(), stem(&f))).collect();
+    let names: Vec<_> = all.iter().map(|(_, name)| name.clone()).collect();
+    all.retain(|(_, name)| shown == EVERYTHING || *name == shown);
+    match all.is_empty() {
+        true => Err(refuse(Mistake::unknown("file, folder or catalogue name", &shown, &names))),
+        false => Ok(all),
+    }
+}

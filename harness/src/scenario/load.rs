@@ -1,0 +1,173 @@
+//! From a scenario's text to its plans.
+
+use std::path::{Path, PathBuf};
+
+use super::catalogue;
+use super::decode::decode;
+use super::file::{FORMAT, ScenarioFile};
+use super::limits;
+use super::params::Params;
+use super::plan::{Plan, Settings};
+use super::problem::{Mistake, Problem, Problems};
+use super::shape::{Build, Shape};
+use super::tree::{Content, Document, Node, read_text};
+use super::validate::Validator;
+use super::variants::{Overrides, Variant, variants};
+
+/// How many shapes may build on one another.
+const BASES: usize = 8;
+
+/// A scenario file, read but not yet checked.
+pub struct Scenario {
+    pub name: String,
+    /// What the user called it.
+    origin: String,
+    folder: PathBuf,
+    document: Document,
+}
+
+impl Scenario {
+    pub fn read(path: &Path, origin: &str) -> Result<Self, Problem> {
+        Self::from_text(path, origin, &read_text(path, limits::SCENARIO_BYTES)?)
+    }
+
+    pub fn from_text(path: &Path, origin: &str, text: &str) -> Result<Self, Problem> {
+        let scenario = Self {
+            name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            origin: origin.to_owned(),
+            folder: path.parent().unwrap_or(path).to_owned(),
+            document: Document::parse(origin, text)?,
+        };
+        check_format(&scenario.document.root).map_err(|mistake| scenario.problem(mistake))?;
+        Ok(scenario)
+    }
+
+    fn problem(&self, mistake: Mistake) -> Problem {
+        Problem::within(&self.document, mistake)
+    }
+
+    pub fn declares(&self, parameter: &str) -> bool {
+        self.document.root.near("params").get(parameter).is_some()
+            && self.document.root.get("params").is_some()
+    }
+
+    /// One plan for each run that the file and the overrides ask for.
+    pub fn plans(&self, overrides: &Overrides) -> Result<Vec<Plan>, Problems> {
+        let variants = variants(&self.document.root, overrides).map_err(|m| self.problem(m))?;
+        variants.iter().map(|variant| self.plan(variant, true)).collect()
+    }
+
+    /// The plan of a saved run. Its shape and manifests need not exist any more.
+    pub fn plan_as_saved(&self, settings: &Settings) -> Result<Plan, Problems> {
+        self.plan(&Variant { settings: settings.clone(), ..Variant::default() }, false)
+    }
+
+    fn plan(&self, variant: &Variant, to_run: bool) -> Result<Plan, Problems> {
+        let mut root = self.document.root.clone();
+        let params = Params::of(&root, &variant.settings).map_err(|m| self.problem(m))?;
+        params.fill(&mut root).map_err(|m| self.problem(m))?;
+        let file: ScenarioFile = decode(&root).map_err(|m| self.problem(m))?;
+        let mut shape = match root.get("cluster") {
+            Some(cluster) if to_run => shape(&self.document, cluster, &self.folder, BASES)?.0,
+            _ => Shape::default(),
+        };
+        shape.kubernetes = variant.kubernetes.or(shape.kubernetes);
+        shape.etcd = variant.etcd.or(shape.etcd);
+
+        let mut validator = Validator {
+            surroundings: to_run.then_some((&shape, &self.folder)),
+            params: &params,
+            probes: &file.probes,
+            mistakes: Vec::new(),
+        };
+        validator.setup(&file.setup, root.near("setup"));
+        validator.probes(root.near("probes"));
+        let always = validator.bounds(&file.always, root.near("always"));
+        let mut steps = Vec::new();
+        for (step, node) in file.steps.into_iter().zip(root.near("steps").items()) {
+            steps.push(validator.step(step, node, &steps));
+        }
+        if steps.is_empty() {
+            validator.refuse(root.place_of("steps"), "there are no steps");
+        }
+        let attempts = file.attempts.unwrap_or(1);
+        if !(1..=limits::ATTEMPTS).contains(&attempts) {
+            let message = format!("`attempts` is {attempts}; the limit is 1 to {}", limits::ATTEMPTS);
+            validator.refuse(root.place_of("attempts"), message);
+        }
+        if !validator.mistakes.is_empty() {
+            // Locating a mistake reads the file again, and nobody mends more than these at once.
+            let first = validator.mistakes.into_iter().take(20);
+            return Err(Problems(first.map(|mistake| self.problem(mistake)).collect()));
+        }
+        Ok(Plan {
+            name: self.name.clone(),
+            origin: self.origin.clone(),
+            text: self.document.text.clone(),
+            folder: self.folder.clone(),
+            settings: variant.settings.clone(),
+            about: file.about.trim().to_owned(),
+            tags: file.tags,
+            egress: file.egress,
+            setup: file.setup,
+            probes: file.probes,
+            attempts,
+            shape,
+            always,
+            steps,
+        })
+    }
+}
+
+/// Comes before all else, since a newer format's keys would only be called unknown.
+fn check_format(root: &Node) -> Result<(), Mistake> {
+    let Some(version) = root.get("version") else {
+        let help = format!("a scenario starts with `version: {FORMAT}`");
+        return Err(Mistake::new("the key `version` is missing").help(help).at(root.place));
+    };
+    match decode::<u32>(version)? {
+        FORMAT => Ok(()),
+        other => Err(Mistake::new(format!("this file has format {other}"))
+            .help(format!("this unkind reads format {FORMAT}; a newer file needs a newer unkind"))
+            .at(version.place)),
+    }
+}
+
+/// The shape that `node` names or spells out, and the tree that it was decoded from.
+fn shape(
+    document: &Document,
+    node: &Node,
+    folder: &Path,
+    bases: usize,
+) -> Result<(Shape, Vec<(Node, Node)>), Problem> {
+    let problem = |mistake: Mistake| Problem::within(document, mistake.at(node.place));
+    let own: Shape = decode(node).map_err(problem)?;
+    let mut entries = node.entries().to_vec();
+    let mut components = own.components;
+    for (component, build) in &mut components {
+        build.validate(*component, folder).map_err(|error| problem(Mistake::new(error)))?;
+        if let Build::Binary(path) = build {
+            *path = folder.join(&path);
+        }
+    }
+    if let Some(name) = own.base {
+        let bases = bases.checked_sub(1);
+        let bases = bases.ok_or_else(|| problem(Mistake::new("shapes name each other as `base`")))?;
+        let path = folder.join(&name);
+        let text = match catalogue::shape(&name) {
+            Some(text) => text.to_owned(),
+            None if path.is_file() => read_text(&path, limits::SCENARIO_BYTES)?,
+            None => return Err(problem(Mistake::unknown("shape", &name, &catalogue::shapes()))),
+        };
+        let base = Document::parse(&name, &text)?;
+        let (inherited, keys) = shape(&base, &base.root, path.parent().unwrap_or(folder), bases)?;
+        entries.extend(keys.into_iter().filter(|(key, _)| key.text().and_then(|k| node.get(k)).is_none()));
+        if node.get("components").is_none() {
+            components = inherited.components;
+        }
+    }
+    let merged = Node { content: Content::Map(entries.clone()), place: node.place };
+    let shape = Shape { components, ..decode(&merged).map_err(problem)? };
+    shape.validate().map_err(|error| problem(Mistake::new(error)))?;
+    Ok((shape, entries))
+}

@@ -1,0 +1,124 @@
+//! Parameters: their values in one run, and their place in the tree.
+
+use indexmap::IndexMap;
+
+use super::limits;
+use super::plan::Settings;
+use super::problem::Mistake;
+use super::tree::{Content, Document, Node, Place};
+
+/// The keys of a matrix and a condition that are not parameters.
+pub const VERSION_KEYS: [&str; 2] = ["kubernetes", "etcd"];
+
+pub struct Params(IndexMap<String, Node>);
+
+impl Params {
+    /// The file's parameters, with `settings` in place of their defaults.
+    pub fn of(root: &Node, settings: &Settings) -> Result<Self, Mistake> {
+        let mut params = IndexMap::new();
+        for (key, default) in map_under(root, "params")? {
+            let name = key.text().unwrap_or_default();
+            if VERSION_KEYS.contains(&name) || !is_name(name) {
+                return Err(Mistake::new(format!("a parameter cannot be called `{name}`"))
+                    .help("use lower-case letters, digits and `-`, and not `kubernetes` or `etcd`")
+                    .at(key.place));
+            }
+            let value = match settings.get(name) {
+                Some(text) => read_setting(name, text, default.place)?,
+                None => default.clone(),
+            };
+            params.insert(name.to_owned(), value);
+        }
+        Ok(Self(params))
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Node, Mistake> {
+        let names: Vec<_> = self.0.keys().collect();
+        self.0.get(name).ok_or_else(|| Mistake::unknown("parameter", name, &names))
+    }
+
+    /// Replaces every `$name` under `root`. `$$name` is the text `$name`.
+    pub fn fill(&self, root: &mut Node) -> Result<(), Mistake> {
+        self.fill_within(root, &mut 0)
+    }
+
+    fn fill_within(&self, node: &mut Node, added: &mut usize) -> Result<(), Mistake> {
+        let place = node.place;
+        match node.text().and_then(|text| text.strip_prefix('$')).map(str::to_owned) {
+            Some(name) if is_name(&name) => {
+                *node = self.get(&name).map_err(|mistake| mistake.at(place))?.clone();
+                *added += move_to(node, place);
+            }
+            Some(text) if text.strip_prefix('$').is_some_and(is_name) => {
+                node.content = Content::Scalar { text, literal: None };
+            }
+            _ => {
+                for child in node.children_mut() {
+                    self.fill_within(child, added)?;
+                }
+            }
+        }
+        if *added > limits::VALUES {
+            let message = format!("expands to more than the limit of {} values", limits::VALUES);
+            return Err(Mistake::new(message).at(place));
+        }
+        Ok(())
+    }
+}
+
+fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_lowercase())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
+}
+
+/// Points messages about `node` at `place`, and returns its weight in values.
+fn move_to(node: &mut Node, place: Place) -> usize {
+    node.place = place;
+    if let Content::Map(entries) = &mut node.content {
+        entries.iter_mut().for_each(|(key, _)| key.place = place);
+    }
+    let own = 1 + node.text().map_or(0, |text| text.len() / 64);
+    own + node.children_mut().into_iter().map(|child| move_to(child, place)).sum::<usize>()
+}
+
+pub fn map_under<'a>(root: &'a Node, key: &str) -> Result<&'a [(Node, Node)], Mistake> {
+    match root.get(key).map(|node| &node.content) {
+        None => Ok(&[]),
+        Some(Content::Map(entries)) => Ok(entries),
+        Some(_) => Err(Mistake::new(format!("`{key}` must be a map")).at(root.place_of(key))),
+    }
+}
+
+/// A setting is plain text, unless it opens a YAML list, map or quoted string.
+fn read_setting(name: &str, text: &str, place: Place) -> Result<Node, Mistake> {
+    let parsed = Document::parse(&format!("--set {name}"), text).map(|document| document.root);
+    let mut node = match parsed {
+        parsed if text.starts_with(['[', '{', '"']) => parsed.map_err(Mistake::new)?,
+        Ok(node) if node.text() == Some(text) => node,
+        _ => Node { content: Content::Scalar { text: text.to_owned(), literal: None }, place },
+    };
+    move_to(&mut node, place);
+    Ok(node)
+}
+
+/// The text that, given to `--set`, means this node.
+pub fn as_setting(node: &Node) -> String {
+    match node.text() {
+        Some(text) if !text.starts_with(['[', '{', '"']) => text.to_owned(),
+        _ => as_flow(node),
+    }
+}
+
+fn as_flow(node: &Node) -> String {
+    let joined = |parts: Vec<String>| parts.join(", ");
+    match &node.content {
+        Content::Null => "null".to_owned(),
+        Content::Scalar { text, literal: Some(_) } => text.clone(),
+        Content::Scalar { text, .. } => serde_json::Value::from(text.as_str()).to_string(),
+        Content::List(items) => format!("[{}]", joined(items.iter().map(as_flow).collect())),
+        Content::Map(entries) => {
+            let entry = |(key, value): &(Node, Node)| format!("{}: {}", as_flow(key), as_flow(value));
+            format!("{{{}}}", joined(entries.iter().map(entry).collect()))
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A scenario with its parameters filled in and everything checked.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use super::bound::Bound;
+use super::metric::Measure;
+use super::shape::Shape;
+use super::version::Versions;
+use crate::faults::Action;
+use crate::probes::ProbeSpec;
+
+/// Parameter values as they are typed after `--set`.
+pub type Settings = BTreeMap<String, String>;
+
+/// The versions of one run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Release {
+    pub kubernetes: Version,
+    pub etcd: Version,
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub name: String,
+    /// What the user named: a path or a catalogue name.
+    pub origin: String,
+    /// The file's text.
+    pub text: String,
+    /// What its paths are relative to.
+    pub folder: PathBuf,
+    /// The parameters that differ from the file's.
+    pub settings: Settings,
+    pub about: String,
+    pub tags: Vec<String>,
+    pub attempts: u32,
+    pub shape: Shape,
+    pub egress: bool,
+    pub setup: Vec<Action>,
+    pub probes: IndexMap<String, ProbeSpec>,
+    pub always: Vec<Expectation>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug)]
+pub struct Step {
+    /// Its name, or `step 3`.
+    pub title: String,
+    pub when: Condition,
+    pub after: Vec<Expectation>,
+    /// The numbers of the steps that it heals.
+    pub heal: Vec<usize>,
+    pub actions: Vec<Action>,
+    pub within: Option<Duration>,
+    pub length: Duration,
+    pub expect: Vec<Expectation>,
+    pub broken: Option<Broken>,
+}
+
+#[derive(Debug)]
+pub struct Broken {
+    pub on: Condition,
+    pub expect: Vec<Expectation>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Expectation {
+    /// `probe.metric`.
+    pub name: String,
+    pub probe: String,
+    pub measure: Measure,
+    pub bound: Bound,
+}
+
+/// Holds if the parameters did, and each list has a match or is empty.
+#[derive(Debug)]
+pub struct Condition {
+    pub parameters_hold: bool,
+    pub kubernetes: Vec<Versions>,
+    pub etcd: Vec<Versions>,
+}
+
+impl Condition {
+    pub fn holds(&self, release: &Release) -> bool {
+        let any = |list: &[Versions], version| list.is_empty() || list.iter().any(|v| v.matches(version));
+        self.parameters_hold && any(&self.kubernetes, &release.kubernetes) && any(&self.etcd, &release.etcd)
+    }
+}
+
+impl Step {
+    /// The bug's symptom, if this release is one of the broken ones.
+    pub fn symptom(&self, release: &Release) -> Option<&[Expectation]> {
+        self.broken.as_ref().filter(|broken| broken.on.holds(release)).map(|b| b.expect.as_slice())
+    }
+}
+
+impl Plan {
+    /// Every action, of the set-up and of the steps.
+    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.setup.iter().chain(self.steps.iter().flat_map(|step| &step.actions))
+    }
+}

@@ -1,0 +1,145 @@
+//! Node images and pod images, built from packages by the recipes in `clusters/images`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use semver::Version;
+
+use super::apt::{self, Suite};
+use super::cache::Scratch;
+use super::home::contents;
+use super::host::ARCHITECTURE;
+use super::images::ARCHIVE;
+use super::owned::IMAGE_LABEL;
+use super::parts::{COREDNS_IMAGE, TOOLS_IMAGE, TRAEFIK_IMAGE};
+use super::private::CONTAINERD;
+use super::workshop::Workshop;
+use super::{Program, Supply, digest, packages};
+use crate::scenario::catalogue::CLUSTERS;
+use crate::wait::seconds;
+
+const ROOT_PACKAGES: &str = "base-files base-passwd bash dash coreutils findutils grep sed mawk \
+    tar gzip hostname debianutils libc-bin util-linux mount systemd systemd-sysv dbus iptables \
+    nftables iproute2 conntrack procps netbase runc containernetworking-plugins haproxy catatonit \
+    busybox-static";
+
+/// What kind expects of a node image.
+const NODE_SETTINGS: [&str; 4] = [
+    r#"ENTRYPOINT ["/usr/local/bin/entrypoint", "/sbin/init"]"#,
+    "CMD []",
+    "ENV container=docker",
+    "STOPSIGNAL SIGRTMIN+3",
+];
+
+/// Part of every name, so that a changed recipe or pin never meets an old image.
+static RECIPE: LazyLock<String> = LazyLock::new(|| {
+    let mut inputs = CLUSTERS.get_dir("images").map(contents).unwrap_or_default();
+    let pins = [ROOT_PACKAGES, CONTAINERD, COREDNS_IMAGE, TRAEFIK_IMAGE, TOOLS_IMAGE];
+    inputs.extend(pins.into_iter().chain(NODE_SETTINGS).map(str::as_bytes));
+    digest(&inputs)
+});
+
+pub fn node_name(version: &Version) -> String {
+    format!("unkind.local/node:{version}-{}", *RECIPE)
+}
+
+impl Supply {
+    pub(super) async fn baked_node(&self, version: &Version) -> Result<String> {
+        let name = node_name(version);
+        if self.engine.image_id(&name).await?.is_some() {
+            return Ok(name);
+        }
+        let _lock = self.home.lock(&format!("node-{version}")).await?;
+        if self.engine.image_id(&name).await?.is_none() {
+            let (common, programs) =
+                tokio::try_join!(self.baked_common(), packages::kubernetes(self.cache(), version))?;
+            let task = self.progress.task(&format!("the node image for {version}"), 30);
+            let workshop = Workshop::enter(&self.engine).await?;
+            let shell = workshop.shell(&common, &[("kubernetes", &programs)])?;
+            let recipe = shell.args(["/recipes/kubernetes.sh", &version.to_string()]);
+            let outcome = workshop.commit(recipe, &name, &NODE_SETTINGS).await;
+            task.end(workshop.leave(outcome).await)?;
+        }
+        Ok(name)
+    }
+
+    /// The layer that the node images of all versions share.
+    async fn baked_common(&self) -> Result<String> {
+        let name = format!("unkind.local/common:{}", *RECIPE);
+        let scratch = Scratch::claim(&self.home, "common-image").await?;
+        if self.engine.image_id(&name).await?.is_none() {
+            let task = self.progress.task("the layer that all nodes share", 60);
+            task.end(Box::pin(self.bake_common(&name, &scratch.path)).await)?;
+        }
+        Ok(name)
+    }
+
+    async fn bake_common(&self, name: &str, work: &Path) -> Result<()> {
+        let containerd = work.join("containerd");
+        let unpacked = async {
+            fs::create_dir(&containerd)?;
+            apt::download(&self.home, Suite::Trixie, &[CONTAINERD], &containerd).await?;
+            apt::unpack(&containerd, &containerd).await
+        };
+        let (root, coredns, traefik, ()) = tokio::try_join!(
+            self.debian_root(work),
+            packages::COREDNS.fetch(self.cache()),
+            packages::TRAEFIK.fetch(self.cache()),
+            unpacked,
+        )?;
+        let parts = [("containerd", &*containerd), ("coredns", &*coredns), ("traefik", &*traefik)];
+        let workshop = Workshop::enter(&self.engine).await?;
+        let arguments = ["/recipes/common.sh", ARCHITECTURE, COREDNS_IMAGE, TRAEFIK_IMAGE, TOOLS_IMAGE];
+        let outcome = workshop.commit(workshop.shell(&root, &parts)?.args(arguments), name, &[]).await;
+        workshop.leave(outcome).await
+    }
+
+    /// An image of Debian's packages, merely unpacked, which needs no root on the host.
+    async fn debian_root(&self, work: &Path) -> Result<String> {
+        let name = format!("unkind.local/debian:{}", digest(&[ROOT_PACKAGES.as_bytes()]));
+        if self.engine.image_id(&name).await?.is_some() {
+            return Ok(name);
+        }
+        let (downloads, root, archive) = (work.join("debs"), work.join("root"), work.join("root.tar"));
+        for folder in ["bin", "sbin", "lib", "lib64"] {
+            fs::create_dir_all(root.join("usr").join(folder))?;
+            std::os::unix::fs::symlink(format!("usr/{folder}"), root.join(folder))?;
+        }
+        super::cache::open_to_all(&root)?;
+        let wanted: Vec<_> = ROOT_PACKAGES.split_whitespace().collect();
+        apt::download_closure(&self.home, Suite::Bookworm, &wanted, &downloads).await?;
+        apt::unpack(&downloads, &root).await?;
+        let tar = Program::new("tar").args(["--owner=0", "--group=0", "-cf"]).arg(&archive);
+        tar.arg(".").in_folder(&root).limit(seconds(600)).run().await?;
+        let import = self.engine.cli().arg("import").arg(format!("--change=LABEL {IMAGE_LABEL}=1"));
+        import.arg(archive).arg(&name).limit(seconds(600)).run().await?;
+        Ok(name)
+    }
+
+    /// An archive of a pod image: the shared base, plus these programs from a folder.
+    /// `entrypoint` is a JSON list, or `null`.
+    pub(super) async fn baked_archive(
+        &self,
+        name: &str,
+        entrypoint: &str,
+        folder: &Path,
+        programs: &[&str],
+    ) -> Result<PathBuf> {
+        let part = format!("image-{}", digest(&[name.as_bytes(), RECIPE.as_bytes()]));
+        let what = format!("the image {name}");
+        let made = self.cache().part(&part, &what, 5, |draft| async move {
+            let common = self.baked_common().await?;
+            let files: Vec<_> = programs.iter().map(|name| format!("/parts/programs/{name}")).collect();
+            let workshop = Workshop::enter(&self.engine).await?;
+            let recipe = workshop
+                .shell(&common, &[("programs", folder)])?
+                .args(["-ec", r#". /recipes/pod-image.sh; pod_image "$@""#, "sh", name, entrypoint])
+                .args(files)
+                .save_to(&draft.out.join(ARCHIVE));
+            workshop.leave(recipe.run().await.map(drop)).await
+        });
+        Ok(made.await?.join(ARCHIVE))
+    }
+}

@@ -1,0 +1,129 @@
+//! The `upstream` source: where each project publishes its releases.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use semver::Version;
+
+use super::cache::{Cache, keep, make_executable};
+use super::host::{ARCHITECTURE, on_path};
+use super::parts::{HELM_VERSION, KIND_VERSION, etcd_program_names};
+use super::{Cilium, Program, Supply, download};
+
+/// The load balancer that our version of kind starts.
+pub const HAPROXY: &str = "kindest/haproxy:v20251211-v0.29.0-alpha-100-g82a92c5d";
+pub const TRAEFIK: &str = "traefik:v3.7.1";
+pub const BUSYBOX: &str = "busybox:1.37.0";
+
+const CILIUM_VERSION: &str = "1.18.6";
+const CILIUM_CHARTS: &str = "https://helm.cilium.io";
+const CILIUM_VALUES: [&str; 8] = [
+    // An imported image has no registry digest to be found by.
+    "image.useDigest=false",
+    "image.pullPolicy=IfNotPresent",
+    "operator.image.useDigest=false",
+    "operator.image.pullPolicy=IfNotPresent",
+    "operator.replicas=1",
+    "envoy.enabled=false",
+    "hubble.enabled=false",
+    // The default ignores the cluster's own pod subnet.
+    "ipam.mode=kubernetes",
+];
+
+pub fn node_image(version: &Version) -> String {
+    format!("kindest/node:v{version}")
+}
+
+/// etcd's own image, which unlike Kubernetes' has every release, and `etcdutl`.
+pub fn etcd_image(version: &Version) -> String {
+    format!("gcr.io/etcd-development/etcd:v{version}")
+}
+
+pub async fn kind(cache: Cache<'_>) -> Result<PathBuf> {
+    // Another version would ask for another load balancer.
+    if let Some(kind) = on_path("kind")
+        && let Ok(version) = Program::new(&kind).arg("version").run().await
+        && version.contains(KIND_VERSION)
+    {
+        return Ok(kind);
+    }
+    let releases = "https://github.com/kubernetes-sigs/kind/releases/download";
+    let url = format!("{releases}/v{KIND_VERSION}/kind-linux-{ARCHITECTURE}");
+    program(cache, "kind", KIND_VERSION, &url, ".sha256sum").await
+}
+
+pub async fn kubernetes(cache: Cache<'_>, name: &str, version: &Version) -> Result<PathBuf> {
+    let url = format!("https://dl.k8s.io/release/v{version}/bin/linux/{ARCHITECTURE}/{name}");
+    program(cache, name, &version.to_string(), &url, ".sha256").await
+}
+
+async fn program(cache: Cache<'_>, name: &str, version: &str, url: &str, sum: &str) -> Result<PathBuf> {
+    let (part, what) = (format!("upstream-{name}-{version}"), format!("{name} {version}"));
+    let made = cache.part(&part, &what, 10, |draft| async move {
+        let file = draft.out.join(name);
+        download::published(url, sum, &file).await?;
+        make_executable(&file)
+    });
+    Ok(made.await?.join(name))
+}
+
+pub async fn helm(cache: Cache<'_>) -> Result<PathBuf> {
+    if let Some(helm) = on_path("helm") {
+        return Ok(helm);
+    }
+    let (part, what) = (format!("upstream-helm-{HELM_VERSION}"), format!("helm {HELM_VERSION}"));
+    let made = cache.part(&part, &what, 10, |draft| async move {
+        let (platform, archive) = (format!("linux-{ARCHITECTURE}"), draft.work.join("helm.tar.gz"));
+        let url = format!("https://get.helm.sh/helm-v{HELM_VERSION}-{platform}.tar.gz");
+        download::published(&url, ".sha256", &archive).await?;
+        let tar = Program::new("tar").args(["--no-same-owner", "-xzf"]).arg(archive);
+        tar.in_folder(&draft.work).run().await?;
+        keep(&["helm"], &draft.work.join(platform), &draft.out)
+    });
+    Ok(made.await?.join("helm"))
+}
+
+pub async fn etcd(supply: &Supply, version: &Version) -> Result<PathBuf> {
+    let (part, what) = (format!("upstream-etcd-{version}"), format!("etcd {version}"));
+    let made = supply.cache().part(&part, &what, 10, |draft| async move {
+        let image = supply.pulled(&etcd_image(version)).await?;
+        supply.copy_out(&image, "/usr/local/bin", etcd_program_names(version), &draft.out).await
+    });
+    made.await
+}
+
+pub async fn cilium(supply: &Supply) -> Result<Cilium> {
+    let file = &format!("cilium-{CILIUM_VERSION}.tgz");
+    let part = format!("upstream-cilium-{CILIUM_VERSION}");
+    let made = supply.cache().part(&part, "Cilium's chart", 5, |draft| async move {
+        let index = download::text(&format!("{CILIUM_CHARTS}/index.yaml")).await?;
+        let checksum = chart_checksum(&index).context("the chart index lacks this version")?;
+        download::verified(&format!("{CILIUM_CHARTS}/{file}"), &checksum, &draft.out.join(file)).await
+    });
+    let chart = made.await?.join(file);
+    let mut images = Vec::new();
+    for name in ["cilium", "operator-generic"] {
+        let image = format!("quay.io/cilium/{name}:v{CILIUM_VERSION}");
+        images.push(supply.pulled_archive(&image, &image).await?);
+    }
+    Ok(Cilium { chart, images, values: CILIUM_VALUES.map(str::to_owned).into() })
+}
+
+fn chart_checksum(index: &str) -> Option<String> {
+    let index: serde_yaml::Value = serde_yaml::from_str(index).ok()?;
+    let charts = index.get("entries")?.get("cilium")?.as_sequence()?;
+    let chart = charts.iter().find(|chart| chart["version"].as_str() == Some(CILIUM_VERSION))?;
+    Some(chart.get("digest")?.as_str()?.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_checksum_is_that_of_our_version() {
+        let charts = format!("[{{version: 9.9.9, digest: a}}, {{version: {CILIUM_VERSION}, digest: b}}]");
+        assert_eq!(chart_checksum(&format!("entries: {{cilium: {charts}}}")).unwrap(), "b");
+        assert_eq!(chart_checksum("entries: {}"), None);
+    }
+}

@@ -1,0 +1,34 @@
+# yaml-language-server: $schema=schema.json
+version: 1
+about: >
+  On three control planes, etcd's leader stops. Another is elected, the API is back within seconds, and
+  no acknowledged write is lost. The control stops a follower, and there is no election.
+tags: [incident, etcd, high-availability]
+params: {victim: leader}
+controls: [{victim: follower}]
+cluster: three-control-planes
+setup:
+  - addon: ingress
+  - apply: workloads/web.yaml
+probes:
+  ingress: {http: {ingress: /}}
+  api: {api: {write: ledger}, every: 200ms}
+  writes: {etcd: writes, every: 200ms}
+  etcd: {etcd: members}
+  web: {pods: app=web}
+always: {ingress.errors: 0, web.killed: 0, api.longest-outage: ..5s}
+steps:
+  - name: the leader stops
+    when: {victim: leader}
+    do: &stop {stop: {component: etcd, node: $victim}}
+    within: 25s
+    expect: {etcd.up: 2, etcd.elections: 1.., etcd.leaders: 1, api.errors: 0, api.lost: 0}
+  - name: a follower stops
+    when: {victim: follower}
+    do: *stop
+    within: 25s
+    expect: {etcd.up: 2, etcd.elections: 0, api.errors: 0, api.lost: 0}
+  - name: recovery
+    heal: [the leader stops, a follower stops]
+    within: 60s
+    expect: {etcd.up: 3, etcd.hashes: 1, api.errors: 0, api.lost: 0, writes.errors: 0, writes.lost: 0}

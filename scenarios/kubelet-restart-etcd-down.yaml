@@ -1,0 +1,53 @@
+# yaml-language-server: $schema=schema.json
+version: 1
+about: >
+  Packets to etcd are dropped, and the kubelets are restarted one by one. The story says that
+  containers restart and the ingress answers 503. Here the mount errors do appear, but every hop keeps
+  answering and no container restarts. In the control etcd stays up, and the mount errors go with it.
+tags: [incident, etcd, kubelet]
+params: {etcd-packets: dropped}
+controls: [{etcd-packets: delivered}]
+cluster: external-etcd
+setup:
+  - addon: ingress
+  - addon: edge
+  - apply: workloads/web.yaml
+probes:
+  edge: {http: {edge: /}, every: 100ms}
+  ingress: {http: {ingress: /}, every: 100ms}
+  service: {http: {service: web}, every: 100ms}
+  pod: {http: {pod: app=web, port: 8080}, every: 100ms}
+  dns: {dns: web, every: 100ms}
+  api: {api: {get: configmap/site}}
+  web: {pods: app=web}
+  mounts: {logs: {component: kubelet, node: workers, matching: 'MountVolume.SetUp failed for volume \\?"site'}}
+always:
+  edge.errors: 0
+  ingress.errors: 0
+  ingress.503: 0
+  service.errors: 0
+  pod.errors: 0
+  dns.errors: 0
+  web.killed: 0
+  web.restarted: 0
+steps:
+  - name: etcd is unreachable
+    when: {etcd-packets: dropped}
+    do: {partition: {node: control-plane, from: etcd}}
+    within: 5s
+    for: 3s
+    expect: {api.errors: 100%}
+  - name: the kubelets restart and cannot mount
+    when: {etcd-packets: dropped}
+    do: &restart {restart: {component: kubelet, node: workers, every: 10s}}
+    for: 40s
+    expect: {mounts.lines: 1.., web.running: 2}
+  - name: the kubelets restart and mount
+    when: {etcd-packets: delivered}
+    do: *restart
+    for: 25s
+    expect: {mounts.lines: 0, web.running: 2}
+  - name: recovery
+    heal: etcd is unreachable
+    within: 90s
+    expect: {api.errors: 0, web.ready: 2}
