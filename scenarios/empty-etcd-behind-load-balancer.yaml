@@ -2,7 +2,7 @@
 version: 1
 about: >
   The empty-etcd story as told, with no kubelet restart. Behind a load balancer a kubelet's watch does
-  not end in "connection refused", so it lists again by itself when the API servers restart.
+  not end in "connection refused", so it lists again by itself after the API servers have been down.
 tags: [incident, etcd, kubelet]
 params: {control-planes: 2}
 controls: [{control-planes: 1}]
@@ -19,15 +19,18 @@ steps:
     do: etcd-empty
     within: 30s
     expect: {get.404: 100%, ingress.errors: 0, web.killed: 0}
-  - name: the API servers restart
-    do: {restart: kube-apiserver}
+  - name: the API servers are down
+    do: {stop: kube-apiserver}
+    for: 10s
+    expect: {web.killed: 0}
+  - {name: they return, heal: the API servers are down}
   - name: behind the load balancer, the kubelets kill everything
     when: {control-planes: 2}
     within: 60s
     expect: {web.running: 0, ingress.errors: 100%}
   - name: without one, they kill nothing
     when: {control-planes: 1}
-    for: 60s
+    for: 45s
     expect: {web.running: 2, ingress.errors: 0}
   - name: the snapshot is restored
     heal: etcd is empty

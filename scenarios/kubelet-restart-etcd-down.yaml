@@ -13,11 +13,11 @@ setup:
   - addon: edge
   - apply: workloads/web.yaml
 probes:
-  edge: {http: {edge: /}, every: 100ms}
-  ingress: {http: {ingress: /}, every: 100ms}
-  service: {http: {service: web}, every: 100ms}
-  pod: {http: {pod: app=web, port: 8080}, every: 100ms}
-  dns: {dns: web, every: 100ms}
+  edge: {http: {edge: /}}
+  ingress: {http: {ingress: /}}
+  service: {http: {service: web}}
+  pod: {http: {pod: app=web, port: 8080}}
+  dns: {dns: web}
   api: {api: {get: configmap/site}}
   web: {pods: app=web}
   mounts: {logs: {component: kubelet, node: workers, matching: 'MountVolume.SetUp failed for volume \\?"site'}}

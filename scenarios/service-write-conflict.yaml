@@ -10,7 +10,7 @@ cluster: {base: single-node, audit: true}
 setup:
   - apply: [workloads/web.yaml, workloads/operator.yaml]
 probes:
-  service: {http: {service: web}, every: 100ms}
+  service: {http: {service: web}}
   audit: {audit: service/web}
 always: {service.errors: 0}
 steps:

@@ -13,7 +13,7 @@ setup:
   - apply: workloads/web.yaml
 probes:
   ingress: {http: {ingress: /}}
-  pod: {http: {pod: app=web, port: 8080, from: control-plane}, every: 100ms}
+  pod: {http: {pod: app=web, port: 8080, from: control-plane}}
   web: {pods: app=web}
 always: {pod.errors: 0, web.killed: 0, web.restarted: 0}
 steps:

@@ -48,6 +48,7 @@ spec:
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: NODE_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
+          resources: {requests: {cpu: 100m}}
           securityContext: {capabilities: {add: [NET_ADMIN]}}
           startupProbe: {exec: {command: [test, -e, /tmp/ready]}, periodSeconds: 1, failureThreshold: 120}
           volumeMounts:

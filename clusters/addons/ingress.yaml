@@ -57,4 +57,5 @@ spec:
             - --global.sendanonymoususage=false
             - --log.level=INFO
             - --log.nocolor
+          resources: {requests: {cpu: 200m}}
           startupProbe: {tcpSocket: {port: 80}, periodSeconds: 1, failureThreshold: 120}

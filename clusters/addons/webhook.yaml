@@ -15,6 +15,7 @@ spec:
         - name: webhook
           image: unkind.local/tools:1
           command: [/opt/unkind/agent, '"webhook"']
+          resources: {requests: {cpu: 100m}}
           readinessProbe: {tcpSocket: {port: 8443}, periodSeconds: 1}
           volumeMounts:
             - {name: agent, mountPath: /opt/unkind, readOnly: true}

@@ -30,8 +30,8 @@ where
             Err(_) => break,
         }
         // Quick at first, and light on the machine when the wait is long.
-        let pause = start.elapsed() / 10;
-        sleep(pause.clamp(Duration::from_millis(50), Duration::from_millis(400))).await;
+        let pause = start.elapsed() / 8;
+        sleep(pause.clamp(Duration::from_millis(100), Duration::from_millis(700))).await;
     }
     Err(last.context(format!("waited {} for {what}", brief(limit))))
 }

@@ -46,6 +46,7 @@ spec:
             - --peer-cert-file=/tls/tls.crt
             - --peer-key-file=/tls/tls.key
             - --peer-trusted-ca-file=/tls/ca.crt
+          resources: {requests: {cpu: 100m}}
           startupProbe: {httpGet: {port: 2379, path: /health}, periodSeconds: 1, failureThreshold: 300}
           volumeMounts:
             - {name: programs, mountPath: /etcd, readOnly: true}

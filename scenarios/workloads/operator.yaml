@@ -26,5 +26,6 @@ spec:
         - sh
         - -c
         - while :; do kubectl get service web -o json >/tmp/web; sleep 2; kubectl replace --validate=false -f /tmp/web; done
+      resources: {requests: {cpu: 100m}}
       volumeMounts: [{name: kubectl, mountPath: /usr/local/bin/kubectl}]
   volumes: [{name: kubectl, hostPath: {path: /usr/bin/kubectl}}]

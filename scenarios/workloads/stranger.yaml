@@ -13,5 +13,6 @@ spec:
     - name: stranger
       image: unkind.local/tools:1
       command: [sh, -c, "while sleep 1; do kubectl annotate --overwrite service web seen=`date +%s`; done"]
+      resources: {requests: {cpu: 100m}}
       volumeMounts: [{name: kubectl, mountPath: /usr/local/bin/kubectl}]
   volumes: [{name: kubectl, hostPath: {path: /usr/bin/kubectl}}]

@@ -30,6 +30,8 @@ spec:
         - name: web
           image: unkind.local/tools:1
           command: [httpd, -f, -p, "8080", -h, /site]
+          # Without a request, a busy machine starves the pod and its answers time out.
+          resources: {requests: {cpu: 200m}}
           volumeMounts: [{name: site, mountPath: /site}]
       volumes: [{name: site, configMap: {name: site}}]
 ---

@@ -81,7 +81,7 @@ impl Containers {
                     done.push(container.id.clone());
                 }
             }
-            sleep(Duration::from_millis(50)).await;
+            sleep(Duration::from_millis(150)).await;
         }
     }
 }
@@ -145,7 +145,7 @@ pub fn changes() -> impl Stream<Item = Result<Option<Inventory>>> {
         let mut observer = observer.map_or_else(Observer::new, Ok)?;
         // After a reboot, the runtime comes up some time after the agent.
         let now = loop {
-            sleep(Duration::from_millis(if last.is_some() { 200 } else { 20 })).await;
+            sleep(Duration::from_millis(if last.is_some() { 400 } else { 100 })).await;
             if let Ok(now) = observer.look().await {
                 break Some(now);
             }

@@ -64,6 +64,6 @@ pub async fn supervise() -> Result<()> {
             (None, Some(_)) => {}
             (None, None) => current = None,
         }
-        tokio::time::sleep(Duration::from_millis(50)).await;
+        tokio::time::sleep(Duration::from_millis(150)).await;
     }
 }

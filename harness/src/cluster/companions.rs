@@ -34,6 +34,7 @@ impl Cluster {
         let mut command = Task::Boot(program).command()?;
         let (binds, volumes, ports, resolver) =
             (self.binds(host), self.volumes(host), self.ports(host), self.resolver());
+        let shares = self.cpu_shares();
         let image = GenericImage::new(repository, tag).with_entrypoint(&command.remove(0));
         let request = (ports.iter().fold(image, |image, (_, port)| image.with_exposed_port(port.tcp())))
             .with_cmd(command)
@@ -48,6 +49,7 @@ impl Cluster {
                         PortBinding { host_ip: Some("127.0.0.1".into()), host_port: Some(from.to_string()) };
                     (format!("{to}/tcp"), Some(vec![binding]))
                 };
+                config.cpu_shares = Some(shares.into());
                 config.publish_all_ports = Some(false);
                 config.port_bindings = Some(ports.iter().map(on_loopback).collect());
                 config.binds = Some(binds.clone());

@@ -113,6 +113,7 @@ impl Cluster {
             format!("--entrypoint={}", command.remove(0)),
             format!("--ip={}", self.slot.address(host)),
             "--pull=never".to_owned(),
+            format!("--cpu-shares={}", self.cpu_shares()),
             "--sysctl=net.ipv4.ip_forward=1".to_owned(),
         ];
         options.extend(self.resolver().map(|address| format!("--dns={address}")));

@@ -29,8 +29,8 @@ use anyhow::{Result, ensure};
 pub use create::Blueprint;
 pub use machine::Machine;
 pub use observe::{Change, produced};
-pub use seed::KUBECONFIG;
 pub use slot::{Claim, SLOTS, Slot};
+use testcontainers::bollard::models::ContainerUpdateBody;
 pub use workloads::addon;
 
 use crate::history::Secrets;
@@ -69,6 +69,7 @@ struct State {
     companions: BTreeSet<Host>,
     models: Vec<String>,
     serial: u16,
+    is_measured: bool,
 }
 
 impl Cluster {
@@ -105,6 +106,23 @@ impl Cluster {
         let mut state = self.state();
         state.serial = state.serial.wrapping_add(1);
         state.serial
+    }
+
+    /// A booting cluster gets little weight, so that it cannot starve one that is being measured.
+    fn cpu_shares(&self) -> u16 {
+        if self.state().is_measured { 2048 } else { 128 }
+    }
+
+    pub async fn begin_measuring(&self) -> Result<()> {
+        self.state().is_measured = true;
+        let raise = |host| async move {
+            let Machine { docker, container, .. } = self.machine(host);
+            let update =
+                ContainerUpdateBody { cpu_shares: Some(self.cpu_shares().into()), ..Default::default() };
+            docker.update_container(&container, update).await
+        };
+        futures::future::try_join_all(self.hosts().into_iter().map(raise)).await?;
+        Ok(())
     }
 
     pub fn power(&self, host: Host) -> (Power, u32) {

@@ -98,7 +98,9 @@ impl Cluster {
         // With the stock period, one early miss would add ten seconds to every start.
         let container = json!({"name": "coredns", "readinessProbe": {"periodSeconds": 1}});
         let deployment = "/apis/apps/v1/namespaces/kube-system/deployments/coredns";
-        let patch = json!({"spec": {"template": {"spec": {"containers": [container]}}}});
+        let strategy = json!({"type": "Recreate", "rollingUpdate": null});
+        let patch =
+            json!({"spec": {"strategy": strategy, "template": {"spec": {"containers": [container]}}}});
         self.api.patch(deployment, Patch::Strategic, &patch).await.map(drop)
     }
 

@@ -115,19 +115,13 @@ impl Process {
 
     pub async fn signal(&self, instances: &[Instance], signal: Signal) -> Result<()> {
         for Instance { pid, container } in instances {
-            match container.clone() {
-                Some(container) => {
-                    drop(self.machine.ask::<usize>(Task::Signal { container, signal: signal as i32 }).await?)
-                }
+            if let Some(container) = container.clone() {
+                self.machine.ask::<usize>(Task::Signal { container, signal: signal as i32 }).await?;
+            } else {
                 // It may have gone by itself, and callers confirm the effect.
-                None => drop(
-                    self.machine
-                        .script(
-                            r#"kill "-$1" "$2" || true"#,
-                            &[&(signal as i32).to_string(), &pid.to_string()],
-                        )
-                        .await?,
-                ),
+                self.machine
+                    .script(r#"kill "-$1" "$2" || true"#, &[&(signal as i32).to_string(), &pid.to_string()])
+                    .await?;
             }
         }
         Ok(())

@@ -42,6 +42,7 @@ pub struct Sample {
 }
 
 impl Sample {
+    #[cfg(test)]
     pub fn replied(outcome: Outcome, took: Duration) -> Self {
         Self { reply: Some(Reply { outcome, took }), ..Self::default() }
     }

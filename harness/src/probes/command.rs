@@ -14,7 +14,7 @@ use tokio::process::Command;
 
 use super::{Probe, Remote, Samples, schedule, vantage};
 use crate::agent::{Containers, exec, inventory};
-use crate::cluster::{Cluster, KUBECONFIG};
+use crate::cluster::Cluster;
 use crate::history::{Cadence, Outcome, Sample};
 use crate::scenario::metric::{Metric, REQUESTS};
 use crate::scenario::values::{Name, Words};
@@ -30,7 +30,7 @@ const MOST_CHARACTERS: usize = 400;
 pub struct CommandProbe {
     /// The command, split as a shell would split it and run without one.
     run: Words,
-    /// The machine: by default `client`, where `KUBECONFIG` is set.
+    /// The machine: by default `client`, where kubectl works. On an etcd member's, etcdctl does.
     node: Option<Target>,
     /// In place of `node`: runs in one of these pods, on the node that has the first of them at the start.
     pod: Option<Pods>,
@@ -73,7 +73,8 @@ impl Probe for CommandProbe {
             (None, None) => Host::Client,
         };
         let inside = self.pod.clone().map(|pods| Containers { pods, name: self.container.as_ref().map(ToString::to_string) });
-        let run = Run { words: self.run.0.clone(), inside, is_client: host == Host::Client };
+        let environment = if inside.is_some() { Vec::new() } else { cluster.environment(host) };
+        let run = Run { words: [environment, self.run.0.clone()].concat(), inside };
         Remote::Command(run).start_on(cluster, host, &[], cadence)
     }
 }
@@ -82,7 +83,6 @@ impl Probe for CommandProbe {
 pub struct Run {
     words: Vec<String>,
     inside: Option<Containers>,
-    is_client: bool,
 }
 
 impl Run {
@@ -113,7 +113,7 @@ impl Run {
     async fn on_this_machine(&self) -> Result<(i64, String)> {
         let (program, arguments) = self.words.split_first().context("the command is empty")?;
         let mut command = Command::new(program);
-        command.args(arguments).envs(self.is_client.then_some(("KUBECONFIG", KUBECONFIG)));
+        command.args(arguments);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
         let mut child = command.spawn().with_context(|| format!("starting `{program}`"))?;
         let (mut pipe, mut output) = (child.stdout.take().context("the command has no output")?, Vec::new());

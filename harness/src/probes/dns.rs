@@ -20,7 +20,7 @@ use crate::scenario::metric::{Metric, REQUESTS};
 use crate::scenario::values::{Name, Text};
 use crate::scenario::{Pods, Scope};
 
-/// Asks the cluster's DNS service one question every 50ms, with no cache and no retry.
+/// Asks the cluster's DNS service one question every 100ms, with no cache and no retry.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct DnsProbe {

@@ -24,7 +24,7 @@ use crate::scenario::{Host, Pods, Scope, Shape, Target};
 /// A longer body is left unread.
 const MOST_BYTES: usize = 16 << 20;
 
-/// Sends a GET on a new connection every 50ms, to one of `ingress`, `edge`, `service`, `pod` and `node`.
+/// Sends a GET on a new connection every 100ms, to one of `ingress`, `edge`, `service`, `pod` and `node`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct HttpProbe {

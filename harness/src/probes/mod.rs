@@ -40,7 +40,7 @@ pub trait Probe: Debug + Send + Sync {
 
     /// Its pace, unless the scenario gives one.
     fn every(&self) -> Duration {
-        Duration::from_millis(50)
+        Duration::from_millis(100)
     }
 
     fn timeout(&self) -> Duration {

@@ -17,7 +17,7 @@ use crate::scenario::metric::Metric;
 use crate::scenario::values::Name;
 use crate::scenario::{Pods, Selector, Unit};
 
-/// Counts some pods every 200ms. Only `ready` needs the API; the rest comes from the nodes' runtimes.
+/// Counts some pods every 400ms. Only `ready` needs the API; the rest comes from the nodes' runtimes.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct PodsProbe {
@@ -53,7 +53,7 @@ impl Probe for PodsProbe {
     }
 
     fn every(&self) -> Duration {
-        Duration::from_millis(200)
+        Duration::from_millis(400)
     }
 
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {

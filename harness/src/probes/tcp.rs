@@ -17,7 +17,7 @@ use crate::scenario::metric::{Metric, REQUESTS};
 use crate::scenario::values::Name;
 use crate::scenario::{Pods, Scope, Target};
 
-/// Opens a connection every 50ms, to one of `service`, `pod` and `node`, and sends nothing.
+/// Opens a connection every 100ms, to one of `service`, `pod` and `node`, and sends nothing.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct TcpProbe {

@@ -161,6 +161,7 @@ impl Run<'_> {
         let cluster = self.bring_up(supply, blueprint).await?;
         let versions = cluster.versions().await?;
         self.recorder.record(Event::Ready { versions, models: cluster.models(), warm: cluster.is_warm() });
+        cluster.begin_measuring().await?;
         drop(permit);
 
         self.start_probes(&cluster).await?;

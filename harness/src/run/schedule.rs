@@ -26,7 +26,7 @@ pub fn time_limit(plan: &Plan) -> Duration {
 
 pub fn default_jobs(cores: usize, free_memory: Option<u64>) -> usize {
     let fitting = free_memory.and_then(|bytes| usize::try_from(bytes / MEMORY_PER_RUN).ok());
-    (cores + 1).min(fitting.unwrap_or(usize::MAX)).max(1)
+    cores.min(fitting.unwrap_or(usize::MAX)).max(1)
 }
 
 /// Positions in `lengths`. Equals keep their order.
@@ -58,10 +58,10 @@ mod tests {
 
     #[test]
     fn jobs_fit_the_cores_and_the_memory() {
-        assert_eq!(default_jobs(4, Some(64 * GIB)), 5);
+        assert_eq!(default_jobs(4, Some(64 * GIB)), 4);
         assert_eq!(default_jobs(16, Some(8 * GIB)), 3);
         assert_eq!(default_jobs(4, Some(GIB)), 1);
-        assert_eq!(default_jobs(2, None), 3);
+        assert_eq!(default_jobs(2, None), 2);
     }
 
     proptest! {

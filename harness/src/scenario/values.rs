@@ -7,7 +7,6 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::limits;
-use crate::clock::brief;
 
 /// Reads and writes a type as text, through its `FromStr` and `Display`.
 macro_rules! scalar {
@@ -61,12 +60,6 @@ impl FromStr for Span {
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&humantime::format_duration(self.0).to_string().replace(' ', ""))
-    }
-}
-
-impl Span {
-    pub fn brief(self) -> String {
-        brief(self.0)
     }
 }
 

@@ -1,0 +1,85 @@
+//! The commands and refusals that need no cluster.
+
+use std::fs;
+use std::path::Path;
+
+use crate::support::files::{entries, fixture, repository};
+use crate::support::process::{Launch, Transcript};
+use crate::support::unkind::{run, unkind};
+
+/// A refusal comes before anything starts, so it leaves no output folder.
+#[track_caller]
+fn refused(scenario: impl AsRef<Path>, flags: &[&str]) -> Transcript {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out");
+    let said = run(scenario, &out).args(flags).exits(2);
+    assert!(!out.exists(), "a refused run wrote its output folder\n{said}");
+    said
+}
+
+#[test]
+fn a_new_scenario_passes_check_and_is_never_overwritten() {
+    let folder = tempfile::tempdir().unwrap();
+    unkind("new").arg("mine").current_dir(&folder).exits(0).says("mine.yaml");
+    unkind("check").arg("mine.yaml").current_dir(&folder).exits(0);
+    unkind("new").arg("mine").current_dir(&folder).exits(2).says("exists");
+}
+
+#[test]
+fn the_whole_catalogue_is_listed_and_valid_outside_the_checkout() {
+    let elsewhere = tempfile::tempdir().unwrap();
+    let listed = unkind("list").current_dir(&elsewhere).exits(0);
+    for file in entries(&repository().join("scenarios"), "") {
+        if file.extension().is_some_and(|extension| extension == "yaml") {
+            listed.says(file.file_stem().unwrap().to_str().unwrap());
+        }
+    }
+    unkind("check").arg("catalogue").current_dir(&elsewhere).exits(0);
+}
+
+#[test]
+fn the_schema_is_json_and_describes_steps() {
+    let schema: serde_json::Value = serde_json::from_str(&unkind("schema").exits(0).stdout).unwrap();
+    assert!(schema["$schema"].is_string() && schema["properties"]["steps"].is_object(), "{schema:#}");
+}
+
+#[test]
+fn completions_know_the_flags() {
+    for shell in ["bash", "zsh", "fish"] {
+        unkind("completions").arg(shell).exits(0).says("without-faults");
+    }
+}
+
+#[test]
+fn a_misspelt_key_is_refused_with_the_nearest_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("misspelt.yaml");
+    let text = fs::read_to_string(fixture("healthy.yaml")).unwrap();
+    fs::write(&file, text.replace("expect:", "expetc:")).unwrap();
+    for said in [unkind("check").arg(&file).exits(2), refused(&file, &[])] {
+        said.says("expetc").says("`expect`");
+    }
+}
+
+#[test]
+fn a_missing_file_is_refused() {
+    refused("no-such-scenario.yaml", &[]).says("no-such-scenario");
+}
+
+#[test]
+fn a_bad_flag_is_refused() {
+    refused("etcd-split", &["--no-such-flag"]).says("--no-such-flag");
+    refused("etcd-split", &["--jobs", "0"]).says("--jobs");
+    refused("etcd-split", &["--set", "colour=red"]).says("colour");
+}
+
+#[test]
+fn an_unavailable_version_is_refused_with_those_on_offer() {
+    refused("etcd-split", &["--kubernetes", "1.99"]).says("1.99").says("1.34");
+}
+
+#[test]
+fn selecting_nothing_is_refused() {
+    refused("catalogue", &["--tag", "no-such-tag"]);
+    refused(tempfile::tempdir().unwrap(), &[]);
+}

@@ -1,0 +1,20 @@
+//! The `unkind` binary as its users meet it, mostly on real clusters.
+//!
+//! These tests need root, and they share the ordinary state folder: its `ps` must start out empty,
+//! and they run its `clean`. Where no cluster can run, they fail with the cause.
+
+mod commands;
+mod incident;
+mod leftovers;
+mod own_things;
+mod users_docker;
+mod verdicts;
+mod vocabulary;
+
+mod support {
+    pub mod files;
+    pub mod lab;
+    pub mod network;
+    pub mod process;
+    pub mod unkind;
+}

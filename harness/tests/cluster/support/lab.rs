@@ -1,0 +1,104 @@
+//! A user's machine: a Docker engine with default networking, and a user who is not root.
+
+use std::fs;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::files::{copy, entries, fixture};
+use super::network::{Network, TEST_HOST};
+use super::process::{GRACE, Launch, Running, poll};
+use super::unkind::{BINARY, engine_parts, prepared_home};
+
+const USER: &str = "65534";
+const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
+/// The downloads that the user is spared. Every image is built anew, without root.
+const SEEDS: [&str; 5] = ["kind-", "kubernetes-1.34.", "etcd-3.5.", "coredns-", "traefik-"];
+
+pub struct Lab {
+    engine: Running,
+    pub network: Network,
+    folder: TempDir,
+}
+
+impl Lab {
+    pub fn open() -> Self {
+        let source = prepared_home();
+        let folder = tempfile::Builder::new().prefix("unkind-test-").tempdir_in("/var/tmp").unwrap();
+        furnish(folder.path(), &source);
+        let network = Network::lay();
+        let socket = folder.path().join("docker.sock");
+        let engine = network
+            .lab
+            .enter("unshare")
+            .args(["--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh"])
+            .arg(fixture("lab/engine.sh"))
+            .args([&engine_parts(&source), &folder.path().join("data"), &socket])
+            .args([USER, TEST_HOST])
+            .start();
+        let mut lab = Self { engine, network, folder };
+        lab.engine.await_text("API listen on");
+        lab
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// The user's program on this machine's own network, where package mirrors answer.
+    pub fn online(&self, program: &str) -> Command {
+        self.as_user(Command::new("setpriv"), program)
+    }
+
+    /// The user's program inside the lab.
+    pub fn inside(&self, program: &str) -> Command {
+        let mut command = self.as_user(self.network.lab.enter("setpriv"), program);
+        for name in ["http_proxy", "https_proxy", "all_proxy"] {
+            command.env_remove(name).env_remove(name.to_uppercase());
+        }
+        command
+    }
+
+    fn as_user(&self, mut setpriv: Command, program: &str) -> Command {
+        setpriv.args(["--reuid", USER, "--regid", USER, "--clear-groups", program]);
+        let settings = std::env::vars_os().map(|(name, _)| name).filter(|name| {
+            let name = name.to_string_lossy();
+            ["DOCKER_", "UNKIND_", "XDG_", "TMPDIR"].iter().any(|prefix| name.starts_with(prefix))
+        });
+        for name in settings {
+            setpriv.env_remove(name);
+        }
+        setpriv
+            .current_dir(self.folder.path())
+            .env("PATH", format!("{}:{SYSTEM_PATH}", self.path("bin").display()))
+            .env("HOME", self.folder.path())
+            .env("UNKIND_HOME", self.path("state"))
+            .env("DOCKER_HOST", format!("unix://{}", self.path("docker.sock").display()))
+            .env("NO_COLOR", "1");
+        setpriv
+    }
+}
+
+/// Copies in what the user needs, since neither the checkout nor root's state may be readable to them.
+fn furnish(folder: &Path, source: &Path) {
+    let (bin, parts) = (folder.join("bin"), folder.join("state/parts"));
+    fs::create_dir(&bin).unwrap();
+    fs::create_dir_all(&parts).unwrap();
+    fs::copy(BINARY, bin.join("unkind")).unwrap();
+    fs::copy(engine_parts(source).join("usr/bin/docker"), bin.join("docker")).unwrap();
+    copy(&fixture("lab/."), folder);
+    for part in SEEDS.iter().flat_map(|prefix| entries(&source.join("parts"), prefix)) {
+        copy(&part, &parts);
+    }
+    Command::new("chown").args(["-R", &format!("{USER}:{USER}")]).arg(folder).exits(0);
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        // Its process namespace takes every container with it. Only then can the folder go.
+        self.engine.kill();
+        poll(GRACE, || UnixStream::connect(self.path("docker.sock")).err());
+    }
+}

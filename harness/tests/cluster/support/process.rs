@@ -1,0 +1,139 @@
+//! Children that have a time limit, and whose whole output is in every failure.
+
+use std::fmt;
+use std::fs;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use tempfile::NamedTempFile;
+
+/// Enough for a first preparation and a suite on a slow machine. Only a hang reaches it.
+const LIMIT: Duration = Duration::from_secs(20 * 60);
+/// How long a child may take to tidy up, or a server to start or stop.
+pub const GRACE: Duration = Duration::from_secs(90);
+
+/// Asks until there is an answer or the time is up.
+pub fn poll<T>(limit: Duration, mut ask: impl FnMut() -> Option<T>) -> Option<T> {
+    let deadline = Instant::now() + limit;
+    loop {
+        let answer = ask();
+        if answer.is_some() || Instant::now() >= deadline {
+            return answer;
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+pub trait Launch {
+    fn start(&mut self) -> Running;
+
+    #[track_caller]
+    fn exits(&mut self, code: i32) -> Transcript {
+        self.start().exits(code)
+    }
+}
+
+impl Launch for Command {
+    fn start(&mut self) -> Running {
+        // Files, since a pipe could fill up, or be held open by an engine that outlives the child.
+        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        self.stdin(Stdio::null()).stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
+        let command = format!("{self:?}");
+        let child = self.spawn().unwrap_or_else(|error| panic!("cannot start {command}: {error}"));
+        Running { command, child, stdout, stderr }
+    }
+}
+
+/// A child, which is ended when this is dropped.
+pub struct Running {
+    command: String,
+    child: Child,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+impl Running {
+    pub fn transcript(&self) -> Transcript {
+        let read = |file| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
+        Transcript { command: self.command.clone(), stdout: read(&self.stdout), stderr: read(&self.stderr) }
+    }
+
+    fn status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok().flatten()
+    }
+
+    /// Does nothing once the child has been reaped, when its number may be another's.
+    pub fn signal(&mut self, signal: Signal) {
+        if self.status().is_none() {
+            let _ = kill(Pid::from_raw(self.child.id().cast_signed()), signal);
+        }
+    }
+
+    /// Waits for something that must happen while the child runs.
+    #[track_caller]
+    pub fn await_that(&mut self, what: &str, limit: Duration, mut holds: impl FnMut(&Self) -> bool) {
+        let seen =
+            poll(limit, || if self.status().is_some() { Some(false) } else { holds(self).then_some(true) });
+        assert_eq!(seen, Some(true), "waited in vain for {what}\n{}", self.transcript());
+    }
+
+    #[track_caller]
+    pub fn await_text(&mut self, text: &str) {
+        self.await_that(&format!("`{text}`"), LIMIT, |running| running.transcript().has(text));
+    }
+
+    #[track_caller]
+    pub fn exits(mut self, code: i32) -> Transcript {
+        let status = poll(LIMIT, || self.status());
+        let transcript = self.transcript();
+        let Some(status) = status else { panic!("no end after {LIMIT:?}\n{transcript}") };
+        assert_eq!(status.code(), Some(code), "it ended with {status}\n{transcript}");
+        transcript
+    }
+
+    pub fn kill(&mut self) {
+        self.signal(Signal::SIGKILL);
+        poll(GRACE, || self.status());
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.signal(Signal::SIGTERM);
+        poll(GRACE, || self.status());
+        self.kill();
+    }
+}
+
+/// What a child has printed.
+pub struct Transcript {
+    command: String,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Transcript {
+    pub fn has(&self, text: &str) -> bool {
+        self.stdout.contains(text) || self.stderr.contains(text)
+    }
+
+    #[track_caller]
+    pub fn says(&self, text: &str) -> &Self {
+        assert!(self.has(text), "`{text}` is not printed\n{self}");
+        self
+    }
+
+    #[track_caller]
+    pub fn line_with(&self, text: &str) -> &str {
+        let line = self.stdout.lines().chain(self.stderr.lines()).find(|line| line.contains(text));
+        line.unwrap_or_else(|| panic!("no line holds `{text}`\n{self}"))
+    }
+}
+
+impl fmt::Display for Transcript {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "$ {}\n--- stdout\n{}--- stderr\n{}", self.command, self.stdout, self.stderr)
+    }
+}

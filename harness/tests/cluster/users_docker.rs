@@ -1,0 +1,117 @@
+//! On the user's own Docker, without root: the seal, `clean`, and the `upstream` source.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::files::{entries, only_entry, only_run};
+use crate::support::lab::Lab;
+use crate::support::process::{Launch, Running};
+use crate::support::unkind::Turn;
+
+const SCENARIO: &str = "reach-out.yaml";
+/// On the lab's own loopback, where every port is free.
+const MIRROR_PORT: &str = "5000";
+
+/// One test, because a lab takes minutes to build.
+#[test]
+fn on_the_users_docker_clusters_are_sealed_strangers_are_spared_and_mirrors_serve_upstream() {
+    let _turn = Turn::take();
+    let lab = Lab::open();
+    lab.online("unkind").args(["prepare", SCENARIO, "--source", "packages"]).exits(0).says("your Docker");
+    let node_image = docker(&lab, &["images", "--format={{.Repository}}:{{.Tag}}", "unkind.local/node"]);
+
+    a_sealed_cluster_sends_nothing(&lab);
+    with_egress_the_same_steps_arrive(&lab);
+    clean_spares_the_users_container(&lab, &node_image);
+
+    let _mirror = start_mirror(&lab, &node_image);
+    a_wrong_checksum_is_refused(&lab);
+    upstream_parts_come_through_mirrors(&lab);
+}
+
+fn docker(lab: &Lab, words: &[&str]) -> String {
+    lab.inside("docker").args(words).exits(0).stdout.trim().to_owned()
+}
+
+/// No cluster here is used twice, so a checkpoint would be wasted.
+fn run(lab: &Lab, source: &str, out: &str) -> Command {
+    let mut command = lab.inside("unkind");
+    command.args(["run", SCENARIO, "--cold", "--source", source, "--out", out]);
+    command
+}
+
+#[track_caller]
+fn passes_in_silence(lab: &Lab, run: &mut Command) {
+    let received = || lab.network.outside.counter("Ip:", "InReceives");
+    let before = received();
+    let said = run.exits(0);
+    said.says("your Docker");
+    assert_eq!(received() - before, 0, "packets left a sealed cluster\n{said}");
+    assert_eq!(lab.inside("unkind").arg("ps").exits(0).stdout, "", "{said}");
+}
+
+fn a_sealed_cluster_sends_nothing(lab: &Lab) {
+    passes_in_silence(lab, &mut run(lab, "packages", "sealed"));
+}
+
+/// The control: without it, silence could mean that the steps send nothing.
+fn with_egress_the_same_steps_arrive(lab: &Lab) {
+    let said = run(lab, "packages", "open").args(["--set", "egress=true"]).exits(0);
+    let host = &lab.network.outside;
+    assert!(host.counter("Ip:", "InReceives") > 0, "no packet arrived\n{said}");
+    // Nothing listens on the test host, so it turns away each connection and each lookup.
+    assert!(host.counter("Tcp:", "OutRsts") >= 3, "not all three connections arrived\n{said}");
+    assert!(host.counter("Udp:", "NoPorts") > 0, "no lookup arrived\n{said}");
+}
+
+/// It has our image and a name like ours, and lacks only our labels.
+fn clean_spares_the_users_container(lab: &Lab, image: &str) {
+    let name = "unkind-9-control-plane";
+    let options = ["--detach", "--pull=never", "--network=none", "--entrypoint=sleep"];
+    lab.inside("docker").args(["run", "--name", name]).args(options).args([image, "600"]).exits(0);
+    assert_eq!(lab.inside("unkind").arg("ps").exits(0).stdout, "");
+    let said = lab.inside("unkind").arg("clean").exits(0);
+    assert_eq!(docker(lab, &["ps", "--format={{.Names}}"]), name, "{said}");
+    docker(lab, &["rm", "--force", name]);
+}
+
+/// Serves the parts that were built from packages, under their upstream names.
+fn start_mirror(lab: &Lab, node_image: &str) -> Running {
+    docker(lab, &["save", "--output=node.tar", node_image]);
+    let parts = lab.path("state/parts");
+    // Our etcd image is built on BusyBox, so it does for both. Traefik is pulled, but never started.
+    let etcd = only_entry(&parts, "image-").join("image.tar");
+    let image = |name: &str, archive: &Path| format!("{name}={}", archive.display());
+    let mut mirror = lab
+        .inside("python3")
+        .args(["mirror.py", MIRROR_PORT])
+        .arg(only_entry(&parts, "kind-").join("kind"))
+        .arg(image("kindest/node", &lab.path("node.tar")))
+        .args(["etcd-development/etcd", "library/busybox", "library/traefik"].map(|name| image(name, &etcd)))
+        .start();
+    mirror.await_text("serving");
+    mirror
+}
+
+fn run_upstream(lab: &Lab, downloads: &str) -> Command {
+    let mirror = format!("127.0.0.1:{MIRROR_PORT}");
+    let mut command = run(lab, "upstream", downloads);
+    command.args(["--registry-mirror", &mirror]);
+    command.env("UNKIND_DOWNLOAD_MIRROR", format!("http://{mirror}/{downloads}"));
+    command
+}
+
+fn a_wrong_checksum_is_refused(lab: &Lab) {
+    let said = run_upstream(lab, "corrupt").exits(3);
+    said.says("SHA-256");
+    for folder in ["state/parts", "state/scratch"] {
+        let left = entries(&lab.path(folder), "upstream-kind");
+        assert!(left.is_empty(), "the download is kept in {left:?}\n{said}");
+    }
+}
+
+fn upstream_parts_come_through_mirrors(lab: &Lab) {
+    passes_in_silence(lab, &mut run_upstream(lab, "intact"));
+    assert_eq!(only_run(&lab.path("intact"))["supply"]["source"], "upstream");
+    assert!(only_entry(&lab.path("state/parts"), "upstream-kind").join("kind").is_file());
+}

@@ -1,0 +1,26 @@
+//! No empty pass.
+
+use crate::support::files::{check, fixture, only_run};
+use crate::support::process::Launch;
+use crate::support::unkind::{Turn, assert_nothing_is_left, run};
+
+/// The two run at the same time, which also shows that invocations do not collide.
+#[test]
+fn a_symptom_without_its_fault_fails_and_an_always_about_no_pods_is_inconclusive() {
+    let _turn = Turn::take();
+    let folder = tempfile::tempdir().unwrap();
+    let (faultless, vacuous) = (folder.path().join("faultless"), folder.path().join("vacuous"));
+    let first = run("etcd-split", &faultless).arg("--without-faults").start();
+    let second = run(fixture("no-such-pods.yaml"), &vacuous).start();
+
+    let said = second.exits(3);
+    said.says("matches nothing");
+    assert_eq!(only_run(&vacuous)["verdict"], "inconclusive", "{said}");
+
+    let said = first.exits(1);
+    let report = only_run(&faultless);
+    assert_eq!(report["verdict"], "fail", "{said}");
+    let clusters = check(&report, "etcd.clusters");
+    assert!(clusters["observed"] == "1" && clusters["ok"] == false, "{said}");
+    assert_nothing_is_left(&said);
+}

@@ -1,0 +1,76 @@
+set positional-arguments
+
+# The cargo profile that `dist` builds.
+profile := "release"
+
+# How many parts `nightly` splits the catalogue into.
+shards := "2"
+
+# Run the tests that need no cluster
+quick:
+    cargo test --bin unkind
+
+# Run every test, those on real clusters included
+test:
+    cargo test
+
+# Check formatting and lints
+lint:
+    cargo fmt --all --check
+    cargo clippy --workspace --all-targets -- -D warnings
+
+# Run scenarios: just run etcd-split --controls
+run *ARGS:
+    cargo run -- run "$@"
+
+# Write docs/reference.md and scenarios/schema.json from the types
+reference:
+    UNKIND_UPDATE=1 cargo test --bin unkind current
+
+# Run the catalogue and its controls shard by shard, then merge the reports
+nightly *ARGS:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    out=reports/nightly-$(date -u +%Y-%m-%dT%H-%M-%SZ)
+    count={{ quote(shards) }}
+    for shard in $(seq "$count"); do
+        status=0
+        cargo run -- run catalogue --controls --shard "$shard/$count" --out "$out/shard-$shard" "$@" || status=$?
+        # A red shard is the merge's to judge. Any other status means that there is nothing to merge.
+        case $status in 0 | 1 | 3) ;; *) exit "$status" ;; esac
+    done
+    cargo run -- report "$out"/shard-* --out "$out/merged"
+
+# Run the catalogue without its faults, and fail if any run is still green (needs jq)
+sweep *ARGS:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    command -v jq >/dev/null || { echo "sweep needs jq" >&2; exit 2; }
+    out=reports/sweep-$(date -u +%Y-%m-%dT%H-%M-%SZ)
+    status=0
+    cargo run -- run catalogue --without-faults --out "$out" "$@" || status=$?
+    case $status in 0 | 1 | 3) ;; *) exit "$status" ;; esac
+    # A run that had no cluster is not green either, but it shows nothing.
+    complaints=$(jq -r '
+        (.runs[] | select(.verdict == "pass" or .verdict == "reproduced") | "green without faults: \(.folder)"),
+        (.runs[] | select(.versions == null) | "had no cluster: \(.folder)"),
+        (select(.planned > (.runs | length)) | "some runs were not recorded")
+    ' "$out/report.json")
+    [ -z "$complaints" ] || { echo "$complaints" >&2; exit 1; }
+    echo "no run is green without its faults"
+
+# Pack the binary, the licence and the README into target/dist
+dist:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    profile={{ quote(profile) }}
+    cargo build --locked --profile "$profile"
+    case $profile in dev) folder=debug ;; *) folder=$profile ;; esac
+    binary=${CARGO_TARGET_DIR:-target}/$folder/unkind
+    version=$("$binary" --version)
+    name=unkind-${version##* }-{{ arch() }}-linux
+    mkdir -p "target/dist/$name"
+    cp "$binary" LICENSE README.md "target/dist/$name"
+    tar -czf "target/dist/$name.tar.gz" --owner=0 --group=0 -C target/dist "$name"
+    rm -r "target/dist/$name"
+    echo "target/dist/$name.tar.gz"
