@@ -75,10 +75,11 @@ impl Relay {
         client: SocketAddr,
         socket: Arc<UdpSocket>,
     ) -> Result<()> {
-        let question = Message::from_vec(&bytes)?;
-        let answer = match self.lie_for(&question) {
-            Some((_, Lie::Silence)) => return Ok(()),
-            Some((query, lie)) => forge(&question, query, lie)?.to_vec()?,
+        // What is no question is passed on too: a later fault waits to see such a packet.
+        let question = Message::from_vec(&bytes).ok();
+        let answer = match question.as_ref().and_then(|question| Some((question, self.lie_for(question)?))) {
+            Some((_, (_, Lie::Silence))) => return Ok(()),
+            Some((question, (query, lie))) => forge(question, query, lie)?.to_vec()?,
             None => {
                 let relayed = async { Ok(exchange(&bytes, self.upstream, self.mark).await?) };
                 limited(seconds(5), "the upstream", relayed).await?

@@ -168,7 +168,21 @@ impl Cluster {
         let added = self.state().companions.clone().into_iter().filter(|host| matches!(host, Host::Etcd(_)));
         let added: Vec<_> = added.filter(|host| !hosts.contains(host)).collect();
         hosts.extend(added);
+        hosts.retain(|host| !self.state().retired.contains(host));
         hosts.into_iter().map(|host| self.member(host)).collect()
+    }
+
+    /// The number of the next member to be added.
+    pub fn next_member(&self) -> usize {
+        let retired = self.state().retired.len();
+        self.members().len() + retired + 1
+    }
+
+    /// Takes an added member out for good, so that no later fault or probe counts it.
+    pub async fn retire(&self, member: &Member) -> Result<()> {
+        self.remove_member(member).await?;
+        self.state().retired.insert(member.host);
+        member.process.halt().await
     }
 
     /// The members that answer, of the largest cluster among them.

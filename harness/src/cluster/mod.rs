@@ -67,6 +67,8 @@ struct State {
     /// Each machine's power, and how often it has been stopped.
     power: BTreeMap<Host, (Power, u32)>,
     companions: BTreeSet<Host>,
+    /// Added etcd members that were taken out again. Their machines stay, for their logs.
+    retired: BTreeSet<Host>,
     models: Vec<String>,
     serial: u16,
     is_measured: bool,

@@ -17,6 +17,9 @@ use serde::{Deserialize, Serialize};
 use crate::clock::Moment;
 use crate::scenario::{Expectation, Plan, Step};
 
+/// What is observed in a window that the history does not hold.
+pub const NEVER_RECORDED: &str = "never recorded";
+
 /// Ordered so that a suite's verdict is the greatest of its runs'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -63,7 +66,7 @@ pub struct Judged {
 
 impl Judged {
     fn new(title: &str, expectations: &[Expectation], examined: Option<Examined>) -> Self {
-        let never = || expectations.iter().map(|_| Finding::unsure("never recorded")).collect();
+        let never = || expectations.iter().map(|_| Finding::unsure(NEVER_RECORDED)).collect();
         Self {
             title: title.to_owned(),
             verdict: match examined.as_ref().map(Examined::status) {
@@ -94,7 +97,7 @@ impl Judged {
         };
         let checks = self.checks.iter().filter(|(_, finding)| finding.status == wanted);
         let reasons: Vec<_> = checks.map(explain).collect();
-        let reasons = if reasons.is_empty() { "never recorded".to_owned() } else { reasons.join("; ") };
+        let reasons = if reasons.is_empty() { NEVER_RECORDED.to_owned() } else { reasons.join("; ") };
         Some(format!("{lead}{}: {reasons}", self.title))
     }
 }

@@ -8,13 +8,23 @@ use anyhow::{Context, Result};
 use etcd_client::Client;
 use tokio::time::timeout;
 
+use crate::clock::Moment;
 use crate::cluster::Cluster;
 use crate::scenario::Host;
+
+/// The least time between two connections to a member. One for each failed call would be a storm of
+/// handshakes that keeps a slow member from recovering.
+const RECONNECT: Duration = Duration::from_millis(500);
+
+struct Kept {
+    client: Client,
+    made: Moment,
+}
 
 #[derive(Clone)]
 pub struct Clients {
     cluster: Arc<Cluster>,
-    kept: Arc<Mutex<BTreeMap<Host, Client>>>,
+    kept: Arc<Mutex<BTreeMap<Host, Kept>>>,
 }
 
 impl Clients {
@@ -31,27 +41,27 @@ impl Clients {
         self.hosts().into_iter().cycle().nth(turn % self.hosts().len().max(1)).context("etcd has no members")
     }
 
-    fn kept(&self) -> MutexGuard<'_, BTreeMap<Host, Client>> {
+    fn kept(&self) -> MutexGuard<'_, BTreeMap<Host, Kept>> {
         self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Makes one call to one member. After a failure, the next call connects afresh.
+    /// Makes one call to one member. A time-out keeps the connection, and any other failure renews it.
     pub async fn call<T, F>(&self, host: Host, limit: Duration, call: impl FnOnce(Client) -> F) -> Result<T>
     where
         F: Future<Output = Result<T, etcd_client::Error>>,
     {
-        let known = self.kept().get(&host).cloned();
+        let known = self.kept().get(&host).map(|kept| kept.client.clone());
         let work = async move {
             let client = match known {
                 Some(client) => client,
                 None => self.cluster.member(host).client().await?,
             };
-            self.kept().insert(host, client.clone());
+            self.kept().entry(host).or_insert_with(|| Kept { client: client.clone(), made: Moment::now() });
             anyhow::Ok(call(client).await?)
         };
-        let result = timeout(limit, work).await.context("no answer in time").and_then(|result| result);
+        let result = timeout(limit, work).await.context("no answer in time")?;
         if result.is_err() {
-            self.kept().remove(&host);
+            self.kept().retain(|member, kept| *member != host || kept.made.elapsed() < RECONNECT);
         }
         result
     }

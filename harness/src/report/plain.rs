@@ -5,7 +5,7 @@ use console::{Color, style};
 use super::run::{RunReport, models_note, step_word};
 use super::suite::Report;
 use super::text::{aligned, line, seconds};
-use crate::judge::{Status, Verdict};
+use crate::judge::{NEVER_RECORDED, Status, StepVerdict, Verdict};
 
 pub fn paint(text: &str, tint: Color, colour: bool) -> String {
     style(text).fg(tint).force_styling(colour).to_string()
@@ -41,7 +41,15 @@ fn table(report: &RunReport, colour: bool) -> Vec<String> {
     }
     let mut rows = vec![["", "step", "metric", "expected", "observed"].map(str::to_owned)];
     let mut explanations = vec![None];
+    let mut unrecorded = 0;
     for (position, step) in report.steps.iter().enumerate() {
+        // After early trouble, a row for each of these would bury the cause.
+        if step.verdict == StepVerdict::Inconclusive
+            && report.checks_of(position).all(|check| check.observed == NEVER_RECORDED)
+        {
+            unrecorded += 1;
+            continue;
+        }
         if report.checks_of(position).next().is_none() {
             rows.push([step_word(step.verdict), &step.step, "", "", ""].map(line));
             explanations.push(None);
@@ -58,8 +66,11 @@ fn table(report: &RunReport, colour: bool) -> Vec<String> {
             explanations.push(check.explanation().map(|text| format!("        {}", line(&text))));
         }
     }
-    let rows = aligned(&rows).into_iter().zip(explanations);
-    rows.flat_map(|(row, explanation)| std::iter::once(row).chain(explanation)).collect()
+    let rows =
+        aligned(&rows).into_iter().zip(explanations).skip(usize::from(unrecorded == report.steps.len()));
+    let rows = rows.flat_map(|(row, explanation)| std::iter::once(row).chain(explanation));
+    let rest = format!("{NEVER_RECORDED}: {unrecorded} of {} steps", report.steps.len());
+    rows.chain((unrecorded > 0).then_some(rest)).collect()
 }
 
 impl Report {

@@ -23,8 +23,11 @@ pub async fn establish(plan: &Plan, recorder: &Recorder) -> Result<()> {
 
     let all_delivered = |record: &Record| record.series.values().all(|series| !series.samples.is_empty());
     let from = recorder.poll(|record, now| all_delivered(record).then_some(now)).await?;
-    let mut search =
-        Search::new(Window { since: from, from, to: from + length(plan) }, WITHIN, &expectations);
+    let mut search = Search::new(
+        Window { since: from, from, to: from + length(plan, &expectations) },
+        WITHIN,
+        &expectations,
+    );
     let examined = recorder.poll(|record, now| search.advance(record, now)).await?;
     if examined.status() == Status::Held {
         recorder.record_at(examined.window.from, Event::Baseline {});
@@ -60,8 +63,9 @@ fn no_errors(probe: &str) -> Result<Expectation> {
 }
 
 /// Long enough for every probe, wherever its ticks fall.
-fn length(plan: &Plan) -> Duration {
-    let requests = plan.probes.values().filter(|spec| spec.sends_requests());
+fn length(plan: &Plan, expectations: &[Expectation]) -> Duration {
+    let counts = expectations.iter().filter(|expectation| expectation.measure.is_about_requests());
+    let requests = counts.filter_map(|expectation| plan.probes.get(&expectation.probe));
     let enough = requests.map(|spec| spec.cadence().every * LEAST_SAMPLES).fold(SHORTEST, Duration::max);
     enough + plan.probes.values().map(|spec| spec.cadence().every).max().unwrap_or_default()
 }

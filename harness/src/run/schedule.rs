@@ -29,6 +29,11 @@ pub fn default_jobs(cores: usize, free_memory: Option<u64>) -> usize {
     cores.min(fitting.unwrap_or(usize::MAX)).max(1)
 }
 
+/// How many of the default jobs a run fills. API servers are most of what a cluster costs.
+pub fn weight(plan: &Plan) -> usize {
+    plan.shape.control_plane_hosts().len().div_ceil(2)
+}
+
 /// Positions in `lengths`. Equals keep their order.
 pub fn longest_first(lengths: &[Duration]) -> Vec<usize> {
     let mut order: Vec<_> = (0..lengths.len()).collect();

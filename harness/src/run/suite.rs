@@ -1,12 +1,12 @@
 //! Many runs, side by side.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tokio::runtime::Handle;
-use tokio::task::JoinSet;
+use tokio::task::{JoinError, JoinSet};
 
 use super::rig::cores;
 use super::trouble::{caught, cause};
@@ -33,29 +33,33 @@ pub async fn perform_all(
     jobs: Option<usize>,
     out: &Path,
 ) -> Vec<RunReport> {
+    let weight = |position: usize| if jobs.is_some() { 1 } else { schedule::weight(&runs[position]) };
     let jobs = jobs.unwrap_or_else(|| schedule::default_jobs(cores(), host::available_memory()));
     let options = Options { among_others: jobs > 1 && runs.len() > 1, ..options };
     let lengths: Vec<_> = runs.iter().map(|plan| schedule::estimate(plan)).collect();
-    let mut waiting = schedule::longest_first(&lengths).into_iter();
+    let mut waiting = schedule::longest_first(&lengths);
+    let mut weights = HashMap::new();
     let mut running = JoinSet::new();
     let mut reports = BTreeMap::new();
     loop {
-        while running.len() < jobs
-            && !rig.interrupt.is_cancelled()
-            && let Some(position) = waiting.next()
-        {
+        while !rig.interrupt.is_cancelled() {
+            let load: usize = weights.values().sum();
+            let fits = |position: &usize| load == 0 || load + weight(*position) <= jobs;
+            let Some(position) = waiting.extract_if(.., |position| fits(position)).next() else { break };
             let (rig, plan, out) = (rig.clone(), runs[position].clone(), out.to_owned());
             // A thread each, so that judging one run never holds up another's probes.
-            running.spawn_blocking(move || {
+            let task = running.spawn_blocking(move || {
                 (position, Handle::current().block_on(caught(attempt(rig, plan, options, out))))
             });
+            weights.insert(task.id(), weight(position));
         }
+        let Some(joined) = running.join_next_with_id().await else { return reports.into_values().collect() };
+        weights.remove(&joined.as_ref().map_or_else(JoinError::id, |(id, _)| *id));
         // A run without a report shows in the suite's report as a gap.
-        match running.join_next().await {
-            None => return reports.into_values().collect(),
-            Some(Ok((position, Ok(report)))) => drop(reports.insert(position, report)),
-            Some(Ok((_, Err(error)))) => rig.terminal.line(&cause(&error)),
-            Some(Err(error)) => rig.terminal.line(&format!("a run was lost: {error}")),
+        match joined {
+            Ok((_, (position, Ok(report)))) => drop(reports.insert(position, report)),
+            Ok((_, (_, Err(error)))) => rig.terminal.line(&cause(&error)),
+            Err(error) => rig.terminal.line(&format!("a run was lost: {error}")),
         }
     }
 }

@@ -8,7 +8,7 @@ probes:
   etcd: {etcd: members}
   writes: {etcd: writes}
   watch: {watch: etcd, every: 200ms}
-  first-revision: {command: {node: etcd-1, run: etcdctl get x --rev=2 --command-timeout=1s}, every: 1s}
+  first-revision: {command: {node: etcd-1, run: etcdctl get x --rev=2 --command-timeout=1s}, every: 1s, baseline: false}
 steps:
   - {do: etcd-move-leader, within: 10s, for: 2s, expect: {etcd.elections: 1, etcd.leaders: 1, writes.lost: 0, watch.gaps: 0}}
   - {do: etcd-compact, within: 10s, for: 1s, expect: {first-revision.status: 1}}

@@ -9,8 +9,8 @@ probes:
   name: {dns: {name: web, from: control-plane}, every: 100ms}
   other: {dns: {name: kubernetes, from: control-plane}, every: 100ms}
   watch: {watch: api}
-  ledger: {api: {write: ledger}, every: 500ms}
-  api-tls: {command: {run: "kubectl get --raw /livez"}, every: 2s}
+  ledger: {api: {write: ledger}, every: 200ms}
+  api-tls: {command: {run: "kubectl get --raw /livez"}, every: 1s, baseline: false}
 steps:
   - {name: drop, do: {partition: worker}, within: 3s, for: 2s, expect: {kubelet.timeout: 100%, pod.timeout: 100%}}
   - {heal: drop, within: 3s, for: 2s, expect: &whole {kubelet.errors: 0, pod.errors: 0, kubelet.p50: ..50ms}}

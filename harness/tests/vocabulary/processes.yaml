@@ -18,9 +18,9 @@ probes:
   scaling: {events: {reason: ScalingReplicaSet}}
   writes: {audit: configmap/site}
   verbose: {logs: {component: kubelet, node: worker, matching: "FLAG: --v=\"2\""}}
-  runtime: {command: {node: worker, run: test -S /run/containerd/containerd.sock -a -e /run/systemd/units/invocation:containerd.service}, every: 100ms}
-  free: {command: {node: worker, run: "stat -f -c %a /scratch"}, every: 500ms}
-  pressure: {command: {node: worker, run: "sh -c 'pgrep -cf \"burn-cp[u]|take-memor[y]\" || true'"}, every: 500ms}
+  runtime: {command: {node: worker, run: test -L /run/systemd/units/invocation:containerd.service}, every: 100ms}
+  free: {command: {node: worker, run: "stat -f -c %a /scratch"}, every: 500ms, baseline: false}
+  pressure: {command: {node: worker, run: "sh -c 'pgrep -cf \"burn-cp[u]|take-memor[y]\" || true'"}, every: 500ms, baseline: false}
   certificate: {certificate: apiserver}
   strangers: {pods: app=plain}
 steps:

@@ -63,7 +63,7 @@ impl Act for EtcdLoseQuorum {
 impl Act for EtcdAdd {
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
         let cluster = stage.cluster.clone();
-        let number = u8::try_from(cluster.members().len() + 1)?;
+        let number = u8::try_from(cluster.next_member())?;
         ensure!(number <= 2 * limits::ETCD_MEMBERS, "too many members have been added");
         let member = cluster.member(cluster.start_companion(Host::Etcd(number)).await?.host);
         let roster = cluster.add_member(&member).await?;
@@ -77,8 +77,7 @@ impl Act for EtcdAdd {
             if self.start { "" } else { " that never started" }
         ));
         Ok(done.healed_by(async move {
-            cluster.remove_member(&member).await?;
-            member.process.halt().await.map(|()| format!("{} is removed", member.host))
+            cluster.retire(&member).await.map(|()| format!("{} is removed", member.host))
         }))
     }
 }

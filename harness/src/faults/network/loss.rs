@@ -1,6 +1,6 @@
 //! Losing some packets.
 
-use super::{Direction, Table, Traffic};
+use super::{Direction, Protocols, Table, Traffic};
 use crate::faults::each;
 use crate::faults::prelude::*;
 
@@ -37,7 +37,8 @@ impl Act for Loss {
         each(traffic, self.every, |traffic| async move {
             let table = Table::new(stage.cluster, &traffic.machine);
             let rule = |packets| format!("{packets} counter numgen random mod 10000 <= {highest_lost} drop");
-            table.filter(&traffic.matches(self.direction).into_iter().map(rule).collect::<Vec<_>>()).await?;
+            let packets = traffic.matches(self.direction, Protocols::Any);
+            table.filter(&packets.into_iter().map(rule).collect::<Vec<_>>()).await?;
             traffic.knock(self.direction).await?;
             table.await_packets().await?;
             Ok(Done::new(format!("{} of {} are lost", self.share, traffic.describe(self.direction)))

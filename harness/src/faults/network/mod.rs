@@ -22,6 +22,13 @@ pub enum Direction {
     Out,
 }
 
+/// nft refuses a rule that names protocols twice, so a rule for TCP alone says so from the start.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Protocols {
+    Any,
+    Tcp,
+}
+
 /// The packets between one machine and some others, their pods' included.
 pub struct Traffic {
     pub machine: Machine,
@@ -70,13 +77,18 @@ impl Traffic {
     }
 
     /// nft expressions, of which every packet matches at most one.
-    pub fn matches(&self, direction: Direction) -> Vec<String> {
+    pub fn matches(&self, direction: Direction, protocols: Protocols) -> Vec<String> {
+        let protocols = match (protocols, self.port) {
+            (Protocols::Tcp, _) => " meta l4proto tcp",
+            (Protocols::Any, Some(_)) => " meta l4proto { tcp, udp }",
+            (Protocols::Any, None) => "",
+        };
         let sides = [("saddr", Direction::In), ("daddr", Direction::Out)].into_iter();
         let sides = sides.filter(|(_, side)| [*side, Direction::Both].contains(&direction));
         let ports = match self.port {
-            None => vec![String::new()],
+            None => vec![protocols.to_owned()],
             Some(port) => [format!("dport {port}"), format!("dport != {port} th sport {port}")]
-                .map(|test| format!(" meta l4proto {{ tcp, udp }} th {test}"))
+                .map(|test| format!("{protocols} th {test}"))
                 .to_vec(),
         };
         let ranges = self.ranges.join(", ");

@@ -1,6 +1,6 @@
 //! Cutting machines off from one another.
 
-use super::{Direction, Table, Traffic};
+use super::{Direction, Protocols, Table, Traffic};
 use crate::faults::each;
 use crate::faults::prelude::*;
 
@@ -46,30 +46,31 @@ enum Connections {
 
 impl Partition {
     fn rules(&self, traffic: &Traffic, serial: u16) -> Vec<String> {
-        // Connections that open from now on get this bit, and pass.
-        let bit = 1u32 << (16 + serial % 16);
         let mut rules = Vec::new();
-        let mut only = String::new();
+        let (mut protocols, mut only) = (Protocols::Any, String::new());
         if self.connections == Connections::Existing {
+            // Connections that open from now on get this bit, and pass.
+            let bit = 1u32 << (16 + serial % 16);
             rules.push(format!("tcp flags & (syn | ack) == syn ct mark set ct mark | {bit}"));
-            only = format!(" meta l4proto tcp ct mark & {bit} == 0");
+            (protocols, only) = (Protocols::Tcp, format!(" ct mark & {bit} == 0"));
         }
-        let verdicts: &[&str] = match self.mode {
-            Mode::Drop => &["counter drop"],
-            // The refusals themselves must get through.
-            Mode::Reject => &[
-                "tcp flags rst accept",
-                "icmp type destination-unreachable accept",
-                "meta l4proto tcp counter reject with tcp reset",
-                "counter reject",
-            ],
+        let mut add = |protocols, verdict: &str| {
+            let packets = traffic.matches(self.direction, protocols);
+            rules.extend(packets.iter().map(|packets| format!("{packets}{only} {verdict}")));
         };
-        for packets in traffic.matches(self.direction) {
-            // nft refuses a rule that names two protocols.
-            let possible = verdicts
-                .iter()
-                .filter(|verdict| !verdict.starts_with("icmp") || (self.port.is_none() && only.is_empty()));
-            rules.extend(possible.map(|verdict| format!("{packets}{only} {verdict}")));
+        match self.mode {
+            Mode::Drop => add(protocols, "counter drop"),
+            // The refusals themselves must get through.
+            Mode::Reject => {
+                add(Protocols::Tcp, "tcp flags & rst == rst accept");
+                add(Protocols::Tcp, "counter reject with tcp reset");
+                if protocols == Protocols::Any {
+                    if self.port.is_none() {
+                        add(protocols, "icmp type destination-unreachable accept");
+                    }
+                    add(protocols, "counter reject");
+                }
+            }
         }
         rules
     }
