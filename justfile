@@ -14,6 +14,10 @@ quick:
 test:
     cargo test
 
+# Test the HTML report in a real browser (needs chromium)
+browser:
+    cargo test --test cluster browser -- --ignored
+
 # Check formatting and lints
 lint:
     cargo fmt --all --check

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use etcd_client::{Certificate, Client, ConnectOptions, Identity, StatusResponse, TlsOptions};
 use futures::future::{join_all, try_join_all};
 
-use super::process::Process;
+use super::process::{Process, START_LIMIT};
 use super::{Cluster, pki};
 use crate::agent::supervisor::{self, Launch};
 use crate::scenario::{Component, Host};
@@ -74,7 +74,7 @@ impl Member {
 
     /// Waits until it serves linearizable reads, which takes a quorum.
     pub async fn await_healthy(&self) -> Result<StatusResponse> {
-        until(seconds(120), &format!("{} to serve", self.host), || async {
+        until(START_LIMIT, &format!("{} to serve", self.host), || async {
             limited(seconds(1), "a read", async { Ok(self.client().await?.get("health", None).await?) })
                 .await?;
             self.status().await

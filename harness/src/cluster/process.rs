@@ -11,8 +11,8 @@ use crate::agent::{Containers, Inventory, Task, supervisor};
 use crate::scenario::{Component, Host, Pods};
 use crate::wait::{seconds, until};
 
-/// Long enough for the kubelet's back-off after a few exits.
-const START_LIMIT: Duration = seconds(200);
+/// Long enough for the kubelet's back-off after a few exits, or for its calls to a hanging API server.
+pub const START_LIMIT: Duration = seconds(200);
 
 #[derive(Clone)]
 pub enum Supervisor {

@@ -3,7 +3,9 @@
 //! These tests need root, and they share the ordinary state folder: its `ps` must start out empty,
 //! and they run its `clean`. Where no cluster can run, they fail with the cause.
 
+mod browser;
 mod commands;
+mod format_1;
 mod incident;
 mod leftovers;
 mod own_things;

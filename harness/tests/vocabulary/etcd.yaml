@@ -10,6 +10,8 @@ probes:
   watch: {watch: etcd, every: 200ms}
   first-revision: {command: {node: etcd-1, run: etcdctl get x --rev=2 --command-timeout=1s}, every: 1s, baseline: false}
 steps:
+  # All must work without the API. A kubelet also restarts a stacked member far sooner if it is refused.
+  - {do: [{stop: kube-apiserver}, {stop: kube-controller-manager}, {stop: kube-scheduler}], for: 1s}
   - {do: etcd-move-leader, within: 10s, for: 2s, expect: {etcd.elections: 1, etcd.leaders: 1, writes.lost: 0, watch.gaps: 0}}
   - {do: etcd-compact, within: 10s, for: 1s, expect: {first-revision.status: 1}}
   - {do: {etcd-defragment: {every: 100ms}}, within: 10s, for: 2s, expect: &whole {

@@ -2,6 +2,7 @@
 
 use super::{one, rejoin, snapshot, validate_one_of_several};
 use crate::cluster::etcd::{InitialState, Member, cluster_id, roster};
+use crate::cluster::process::START_LIMIT;
 use crate::faults::prelude::*;
 
 /// Wipes a member and restarts it as a cluster of its own. The heal is an operator's: remove the
@@ -46,7 +47,7 @@ pub struct EtcdEmpty {}
 async fn restart_empty(member: &Member, roster: &str, state: InitialState) -> Result<String> {
     member.wipe().await?;
     member.start(roster, state).await?;
-    until(seconds(60), "etcd to start", || {
+    until(START_LIMIT, "etcd to start", || {
         member.process.machine.run(&["test", "-d", "/var/lib/etcd/member"])
     })
     .await?;
