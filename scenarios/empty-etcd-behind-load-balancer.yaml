@@ -21,7 +21,7 @@ steps:
     expect: {get.404: 100%, ingress.errors: 0, web.killed: 0}
   - name: the API servers are down
     do: {stop: kube-apiserver}
-    for: 10s
+    for: 40s
     expect: {web.killed: 0}
   - {name: they return, heal: the API servers are down}
   - name: behind the load balancer, the kubelets kill everything

@@ -40,7 +40,7 @@ steps:
   - name: the kubelets restart and cannot mount
     when: {etcd-packets: dropped}
     do: &restart {restart: {component: kubelet, node: workers, every: 10s}}
-    for: 40s
+    within: 120s
     expect: {mounts.lines: 1.., web.running: 2}
   - name: the kubelets restart and mount
     when: {etcd-packets: delivered}

@@ -120,6 +120,7 @@ pub async fn run() -> Result<()> {
     let own = json!({
         "apiVersion": kind.api_version,
         "kind": kind.kind,
+        "metadata": {"name": name},
         "spec": {
             "addresses": [{"type": "InternalIP", "ip": address}, {"type": "CiliumInternalIP", "ip": router}],
             "ipam": {"podCIDRs": [range]},

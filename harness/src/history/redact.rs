@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::{Event, Value};
 
@@ -20,7 +20,8 @@ static CREDENTIALS: LazyLock<Option<Regex>> = LazyLock::new(|| {
         // A private key in base64, a JSON web token, a bootstrap token.
         r"|LS0tLS1CRUdJTi(BSU0EgUFJJVkFU|BFQyBQUklWQVRF|BQUklWQVRF)[A-Za-z0-9+/=]*",
         r"|eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",
-        r"|(?-u:\b)[a-z0-9]{6}\.[a-z0-9]{16}(?-u:\b)",
+        // An Event of the node `worker` is named in the token's form, with the time in hexadecimal.
+        r"|(?-u:\b)(?:(?<event>worker\.[0-9a-f]{16})|[a-z0-9]{6}\.[a-z0-9]{16})(?-u:\b)",
     ))
     .ok()
 });
@@ -53,7 +54,10 @@ impl Secrets {
 
     pub fn redact(&self, text: &str) -> String {
         let mut text = match &*CREDENTIALS {
-            Some(credentials) => credentials.replace_all(text, MARK).into_owned(),
+            Some(credentials) => {
+                let shown = |found: &Captures| found.name("event").map_or(MARK, |name| name.as_str()).to_owned();
+                credentials.replace_all(text, shown).into_owned()
+            }
             None => text.to_owned(),
         };
         // In reverse order a value comes before any value that it starts with.
@@ -102,6 +106,11 @@ mod tests {
             secrets.redact("hunter22 aHVudGVyMjI= swordfish c3dvcmRmaXNo :80"),
             "[redacted] [redacted] [redacted] [redacted] :80"
         );
+    }
+
+    #[test]
+    fn an_events_name_is_not_a_token() {
+        assert_eq!(Secrets::default().redact("{worker.1884a2c0ffee1234 }"), "{worker.1884a2c0ffee1234 }");
     }
 
     #[test]
