@@ -62,6 +62,31 @@ jobs:
           overwrite: true
           retention-days: 3
 
+  explore:
+    needs: build
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: unkind
+      - name: Raise the inotify limits
+        run: sudo sysctl fs.inotify.max_user_instances=512 fs.inotify.max_user_watches=524288
+      - name: Explore
+        timeout-minutes: 50
+        run: |
+          chmod +x unkind
+          ./unkind explore control-plane --seed "$GITHUB_RUN_NUMBER" --budget 30m --source upstream --out out
+      - name: Summarise
+        if: ${{ !cancelled() && hashFiles('out/summary.md') != '' }}
+        run: cat out/summary.md >>"$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: exploration
+          path: out
+          overwrite: true
+
   report:
     needs: [build, shard]
     if: ${{ !cancelled() && needs.build.result == 'success' }}

@@ -6,6 +6,7 @@ mod agent;
 mod cli;
 mod clock;
 mod cluster;
+mod explore;
 mod faults;
 mod history;
 mod judge;

@@ -16,6 +16,7 @@ probes:
 steps:
   - name: outage
     do: {pause: kube-apiserver}
+    within: 2s
     for: 4s
     expect: {api.timeout: 100%, dns.errors: 0}
   - name: the API server returns in time

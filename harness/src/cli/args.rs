@@ -61,6 +61,8 @@ pub enum Command {
     },
     /// Find the version at which a scenario's result changes
     Bisect(BisectArgs),
+    /// Run random schedules of faults, and shrink each that fails to a scenario
+    Explore(ExploreArgs),
     /// List scenarios
     List {
         /// Files, folders or built-in names [default: all that are built in]
@@ -158,6 +160,29 @@ pub struct BisectArgs {
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
     /// Where the runs go [default: reports/TIMESTAMP]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub sourcing: Sourcing,
+}
+
+#[derive(Args)]
+pub struct ExploreArgs {
+    /// A file with an `explore` section, or a built-in name
+    pub file: PathBuf,
+    /// The same seed gives the same schedules
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+    /// No run starts that would likely end later than this
+    #[arg(long, value_name = "DURATION", default_value = "30m")]
+    pub budget: Span,
+    /// How many clusters may run at once [default: as many as the cores and memory allow]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Change a parameter; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    /// Where the findings, the report and the runs go [default: reports/TIMESTAMP]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     #[command(flatten)]

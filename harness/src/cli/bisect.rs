@@ -104,7 +104,7 @@ impl Subject {
             Axis::Etcd => overrides.etcd.push(version),
         }
         let plans = select::plans(std::slice::from_ref(&self.scenario), &[], &overrides)?;
-        let mut plan = plans.into_iter().next().context("the scenario has no run")?;
+        let mut plan = select::with_steps(plans)?.into_iter().next().context("the scenario has no run")?;
         plan.steps.iter_mut().for_each(|step| step.broken = None);
         Ok(plan)
     }

@@ -5,6 +5,7 @@ mod authoring;
 mod bisect;
 mod bisection;
 mod doctor;
+mod explore;
 mod housekeeping;
 mod launch;
 mod prepare;
@@ -61,6 +62,7 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Exit> {
             saved::merge(&dirs, &out, baseline.as_deref(), terminal).map(Exit::from)
         }
         Command::Bisect(args) => bisect::bisect(args, terminal),
+        Command::Explore(args) => explore::explore(args, terminal),
         Command::List { paths, tags } => authoring::list(&paths, &tags.any, terminal),
         Command::New { name } => authoring::new(&name, terminal),
         Command::Schema => emit(schema::json().as_bytes()),

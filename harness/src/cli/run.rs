@@ -17,6 +17,7 @@ pub fn run(args: RunArgs, terminal: &Terminal) -> Result<Exit> {
     let overrides =
         Overrides { settings: args.set.into_iter().collect(), kubernetes, etcd, controls: args.controls };
     let plans = select::plans(&select::scenarios(&args.paths)?, &args.tags.any, &overrides)?;
+    let plans = select::with_steps(plans)?;
     select::admit(&plans, args.sourcing.source, None)?;
 
     let runs = suite::runs(plans, args.repeat.into(), args.shard);

@@ -19,7 +19,7 @@ pub fn judge(folder: &Path, file: Option<&Path>, terminal: &Terminal) -> Result<
         *run = RunReport::against(&folder, file).map_err(|error| bad_input(&folder, error))?;
     }
     // They were about the earlier verdicts.
-    report.changes = None;
+    (report.changes, report.explored) = (None, None);
     for run in &report.runs {
         terminal.verdict(run);
     }

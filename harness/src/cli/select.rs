@@ -45,6 +45,19 @@ pub fn plans(scenarios: &[Scenario], tags: &[String], overrides: &Overrides) -> 
     Ok(plans)
 }
 
+/// Leaves out explorations, which have no steps to run.
+pub fn with_steps(plans: Vec<Plan>) -> Result<Vec<Plan>> {
+    let (plans, explorations): (Vec<_>, Vec<_>) =
+        plans.into_iter().partition(|plan| plan.exploration.is_none());
+    match explorations.first().filter(|_| plans.is_empty()) {
+        Some(plan) => {
+            let mistake = Mistake::new("this is an exploration, and has no steps");
+            Err(refusal(&plan.origin, mistake.help("give it to `unkind explore`")))
+        }
+        None => Ok(plans),
+    }
+}
+
 /// Only for a hint, so a file that cannot be read this way has none.
 fn parameters(plan: &Plan) -> Vec<String> {
     let file: serde_yaml::Value = serde_yaml::from_str(&plan.text).unwrap_or_default();

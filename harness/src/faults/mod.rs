@@ -145,6 +145,15 @@ actions! {
     "exec" Exec(exec::Exec) Plain,
 }
 
+impl Action {
+    /// Whether it is over once it is confirmed, and leaves nothing to heal.
+    pub fn is_momentary(&self) -> bool {
+        use Action::*;
+        matches!(self, Kill(_) | Restart(_) | Reboot(_) | Swap(_) | Upgrade(_))
+            || matches!(self, EtcdRestore(_) | EtcdMoveLeader(_) | EtcdCompact(_) | EtcdDefragment(_))
+    }
+}
+
 /// Where an action is performed.
 pub struct Stage<'a> {
     pub cluster: &'a Arc<Cluster>,

@@ -6,6 +6,11 @@ use crate::cluster::api::text;
 use crate::scenario::{Build, Wanted};
 use crate::supply::Supply;
 
+/// Preflight wants to pull images, which a sealed cluster cannot and need not. Before 1.31 it also
+/// insists on a crictl, only to ask whether they are there.
+const KUBEADM: &str = r#"spare=$(mktemp -d); ln -s /bin/true "$spare/crictl"
+    PATH=$PATH:$spare exec kubeadm upgrade "$@" --ignore-preflight-errors=all"#;
+
 /// Upgrades the cluster with kubeadm, node by node and without draining. It cannot be healed.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -40,16 +45,10 @@ impl Act for Upgrade {
         for node in &nodes {
             let machine = cluster.machine(*node);
             machine.upload("/usr/bin/kubeadm", &tokio::fs::read(&kubeadm).await?[..]).await?;
-            // Preflight wants to pull images, which a sealed cluster cannot.
-            let mut words = vec!["kubeadm", "upgrade", "--ignore-preflight-errors=all"];
-            let verb = if *node == Host::ControlPlane(1) {
-                vec!["apply", &tag, "--yes", "--force"]
-            } else {
-                vec!["node"]
-            };
-            words.splice(2..2, verb);
+            let verb: &[&str] =
+                if *node == Host::ControlPlane(1) { &["apply", &tag, "--yes", "--force"] } else { &["node"] };
             machine
-                .execute(&words, tokio::io::empty(), seconds(600))
+                .execute(&[&["sh", "-ec", KUBEADM, "sh"], verb].concat(), tokio::io::empty(), seconds(600))
                 .await?
                 .checked(&format!("kubeadm on {node}"))?;
         }

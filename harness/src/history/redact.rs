@@ -55,7 +55,8 @@ impl Secrets {
     pub fn redact(&self, text: &str) -> String {
         let mut text = match &*CREDENTIALS {
             Some(credentials) => {
-                let shown = |found: &Captures| found.name("event").map_or(MARK, |name| name.as_str()).to_owned();
+                let shown =
+                    |found: &Captures| found.name("event").map_or(MARK, |name| name.as_str()).to_owned();
                 credentials.replace_all(text, shown).into_owned()
             }
             None => text.to_owned(),

@@ -19,13 +19,15 @@ const NAMESAKES: usize = 10_000;
 impl Report {
     pub fn write(&self, out: &Path) -> Result<()> {
         fs::create_dir_all(out).with_context(|| format!("creating {}", out.display()))?;
-        let write = |name: &str, text: String| {
-            replace(out, name, &text).with_context(|| format!("writing {}", out.join(name).display()))
-        };
+        let write = |name: &str, text: String| write(out, name, &text);
         write(JSON_FILE, serde_json::to_string_pretty(self)? + "\n")?;
         write("junit.xml", junit::render(self)?)?;
         write("summary.md", markdown::render(self))?;
-        write(PAGE_FILE, html::render(self, out)?)
+        self.write_page(out, PAGE_FILE)
+    }
+
+    pub fn write_page(&self, out: &Path, name: &str) -> Result<()> {
+        write(out, name, &html::render(self, out)?)
     }
 
     /// The report in an output folder, if one was written.
@@ -52,6 +54,10 @@ fn parse(bytes: &[u8]) -> Result<Report> {
         ensure!(is_name, "{folder:?} is not the name of a folder beside the report");
     }
     Ok(report)
+}
+
+fn write(folder: &Path, name: &str, text: &str) -> Result<()> {
+    replace(folder, name, text).with_context(|| format!("writing {}", folder.join(name).display()))
 }
 
 /// A reader sees the old file or the new one, never a part.

@@ -13,6 +13,10 @@ pub fn render(report: &Report) -> String {
     for gap in report.gaps() {
         text += &format!("> **Incomplete:** {gap}\n\n");
     }
+    if let Some(explored) = &report.explored {
+        text.extend(explored.lines().iter().map(|line| format!("- {}\n", markdown(line))));
+        text += "\n";
+    }
     let repeats = report.repeats();
     text += &header(["Run", "Verdict", "Passed", "Time", "Notes"]);
     for group in &repeats {

@@ -1,6 +1,7 @@
 //! What people and machines read about runs. Every report is a function of the runs' folders.
 
 mod compare;
+mod explored;
 mod files;
 #[cfg(test)]
 mod fixtures;
@@ -15,6 +16,7 @@ mod suite;
 mod terminal;
 mod text;
 
+pub use explored::{Explored, Found};
 pub use files::{PAGE_FILE, copy_run};
 pub use plain::verdict_text;
 pub use run::{RunReport, label};

@@ -76,6 +76,9 @@ fn table(report: &RunReport, colour: bool) -> Vec<String> {
 impl Report {
     /// Empty for a lone run with nothing to add to its own verdict.
     pub fn summary(&self) -> String {
+        if let Some(explored) = &self.explored {
+            return format!("\n{}\n\n{}: {}", explored.lines().join("\n"), self.verdict(), self.totals());
+        }
         let gaps = self.gaps();
         if self.runs.len() == 1 && gaps.is_empty() && self.changes.is_none() {
             return String::new();

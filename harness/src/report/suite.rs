@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::compare::{self, Change};
+use super::explored::Explored;
 use super::run::RunReport;
 use super::shard::{self, Shard};
 use crate::judge::Verdict;
@@ -22,12 +23,14 @@ pub struct Report {
     pub planned: usize,
     /// What differs from a baseline, if there was one.
     pub changes: Option<Vec<Change>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explored: Option<Explored>,
     pub runs: Vec<RunReport>,
 }
 
 impl Report {
     pub fn new(runs: Vec<RunReport>, shard: Option<Shard>, planned: usize) -> Self {
-        Self { format: FORMAT, shard, merged: Vec::new(), planned, changes: None, runs }
+        Self { format: FORMAT, shard, merged: Vec::new(), planned, changes: None, explored: None, runs }
     }
 
     /// One report of all the runs, in the order given, or why the parts do not belong together.
@@ -48,6 +51,9 @@ impl Report {
     }
 
     pub fn verdict(&self) -> Verdict {
+        if let Some(explored) = &self.explored {
+            return explored.verdict();
+        }
         let best = if self.gaps().is_empty() { Verdict::Pass } else { Verdict::Inconclusive };
         self.runs.iter().map(|run| run.verdict).fold(best, Verdict::max)
     }

@@ -25,6 +25,15 @@ pub fn runs(plans: Vec<Plan>, repeat: usize, shard: Option<Shard>) -> Vec<Arc<Pl
     schedule::share(&lengths, shard).into_iter().map(|position| all[position].clone()).collect()
 }
 
+fn default_jobs() -> usize {
+    schedule::default_jobs(cores(), host::available_memory())
+}
+
+/// How many runs like this one the machine has room for.
+pub fn side_by_side(plan: &Plan) -> usize {
+    (default_jobs() / schedule::weight(plan).max(1)).max(1)
+}
+
 /// The reports of the runs that began, in the order asked.
 pub async fn perform_all(
     rig: &Arc<Rig>,
@@ -34,7 +43,7 @@ pub async fn perform_all(
     out: &Path,
 ) -> Vec<RunReport> {
     let weight = |position: usize| if jobs.is_some() { 1 } else { schedule::weight(&runs[position]) };
-    let jobs = jobs.unwrap_or_else(|| schedule::default_jobs(cores(), host::available_memory()));
+    let jobs = jobs.unwrap_or_else(default_jobs);
     let options = Options { among_others: jobs > 1 && runs.len() > 1, ..options };
     let lengths: Vec<_> = runs.iter().map(|plan| schedule::estimate(plan)).collect();
     let mut waiting = schedule::longest_first(&lengths);

@@ -1,12 +1,14 @@
 //! A scenario file's keys, as written.
 
+use std::path::PathBuf;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::shape::Shape;
-use super::values::{Span, Text};
+use super::values::{Name, Span, Text};
 use crate::faults::Action;
 use crate::probes::ProbeSpec;
 
@@ -48,6 +50,8 @@ pub struct ScenarioFile {
     _controls: IgnoredAny,
     /// For a racy bug: it counts as reproduced if it shows in one of this many runs.
     pub attempts: Option<u32>,
+    /// What paths are relative to: the file's own folder by default.
+    pub folder: Option<PathBuf>,
     /// A shape by name or path, or its keys. One node by default.
     #[serde(default, rename = "cluster")]
     #[schemars(with = "Shape")]
@@ -65,11 +69,45 @@ pub struct ScenarioFile {
     #[serde(default)]
     pub always: Bounds,
     /// What happens, in order.
+    #[serde(default)]
     pub steps: Vec<StepFile>,
+    /// In place of `steps`: what `unkind explore` may do.
+    pub explore: Option<ExploreFile>,
+}
+
+/// What `unkind explore` may do.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(rename = "exploration")]
+pub struct ExploreFile {
+    /// The faults to choose from, by name. Each hits some of the machines under its `node`.
+    pub faults: IndexMap<Name, Action>,
+    /// The most faults that are in force together: 2 by default.
+    pub at_once: Option<u8>,
+    /// The least that a fault lasts: 5s by default.
+    pub shortest: Option<Span>,
+    /// The most that a fault lasts: 60s by default.
+    pub longest: Option<Span>,
+    /// What holds after the last heal.
+    pub healed: HealedFile,
+}
+
+/// What holds after the last heal.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "healed")]
+pub struct HealedFile {
+    /// The window may start as late as this.
+    pub within: Span,
+    /// The window's length: 5s by default.
+    #[serde(rename = "for")]
+    pub length: Option<Span>,
+    /// What holds over the window.
+    pub expect: Bounds,
 }
 
 /// One step.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "step")]
 pub struct StepFile {

@@ -13,6 +13,8 @@ pub const WORKERS: u8 = 32;
 pub const ETCD_MEMBERS: u8 = 7;
 pub const PROBES: usize = 64;
 pub const ATTEMPTS: u32 = 100;
+pub const EXPLORED_FAULTS: usize = 64;
+pub const AT_ONCE: u8 = 8;
 pub const FASTEST_PROBE: Duration = Duration::from_millis(1);
 pub const DURATION: Duration = Duration::from_secs(24 * 3600);
 /// The largest volume, and the most memory that a fault takes.

@@ -67,15 +67,16 @@ impl Scenario {
         let params = Params::of(&root, &variant.settings).map_err(|m| self.problem(m))?;
         params.fill(&mut root).map_err(|m| self.problem(m))?;
         let file: ScenarioFile = decode(&root).map_err(|m| self.problem(m))?;
+        let folder = file.folder.map_or(self.folder.clone(), |folder| self.folder.join(folder));
         let mut shape = match root.get("cluster") {
-            Some(cluster) if to_run => shape(&self.document, cluster, &self.folder, BASES)?.0,
+            Some(cluster) if to_run => shape(&self.document, cluster, &folder, BASES)?.0,
             _ => Shape::default(),
         };
         shape.kubernetes = variant.kubernetes.or(shape.kubernetes);
         shape.etcd = variant.etcd.or(shape.etcd);
 
         let mut validator = Validator {
-            surroundings: to_run.then_some((&shape, &self.folder)),
+            surroundings: to_run.then_some((&shape, &folder)),
             params: &params,
             probes: &file.probes,
             mistakes: Vec::new(),
@@ -87,7 +88,8 @@ impl Scenario {
         for (step, node) in file.steps.into_iter().zip(root.near("steps").items()) {
             steps.push(validator.step(step, node, &steps));
         }
-        if steps.is_empty() {
+        let exploration = file.explore.map(|explore| validator.exploration(explore, &root, &shape));
+        if steps.is_empty() && exploration.is_none() {
             validator.refuse(root.place_of("steps"), "there are no steps");
         }
         let attempts = file.attempts.unwrap_or(1);
@@ -104,7 +106,6 @@ impl Scenario {
             name: self.name.clone(),
             origin: self.origin.clone(),
             text: self.document.text.clone(),
-            folder: self.folder.clone(),
             settings: variant.settings.clone(),
             about: file.about.trim().to_owned(),
             tags: file.tags,
@@ -112,6 +113,8 @@ impl Scenario {
             setup: file.setup,
             probes: file.probes,
             attempts,
+            folder,
+            exploration,
             shape,
             always,
             steps,

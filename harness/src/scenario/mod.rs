@@ -4,6 +4,7 @@ mod bound;
 pub mod catalogue;
 mod component;
 mod decode;
+mod exploration;
 mod file;
 pub mod limits;
 mod load;
@@ -27,6 +28,7 @@ mod version;
 
 pub use bound::{Bound, Fit, Unit};
 pub use component::Component;
+pub use exploration::{Exploration, Move};
 pub use load::Scenario;
 pub use plan::{Expectation, Plan, Release, Settings, Step};
 pub use problem::{Mistake, Problem, Problems};

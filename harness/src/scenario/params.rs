@@ -109,12 +109,34 @@ pub fn as_setting(node: &Node) -> String {
     }
 }
 
+/// The YAML that, in a file, means this node, whose parameters are already filled in.
+pub fn as_source(node: &Node) -> String {
+    fn escape(node: &mut Node) {
+        match &mut node.content {
+            Content::Scalar { text, .. } if text.strip_prefix('$').is_some_and(is_name) => {
+                text.insert(0, '$')
+            }
+            _ => node.children_mut().into_iter().for_each(escape),
+        }
+    }
+    let mut node = node.clone();
+    escape(&mut node);
+    as_flow(&node)
+}
+
+/// Text as YAML, in quotes unless it surely needs none.
+pub fn quoted(text: &str) -> String {
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "-_./=% ".contains(c))
+        && serde_yaml::from_str::<serde_yaml::Value>(text).is_ok_and(|read| read.as_str() == Some(text));
+    if is_plain { text.to_owned() } else { serde_json::Value::from(text).to_string() }
+}
+
 fn as_flow(node: &Node) -> String {
     let joined = |parts: Vec<String>| parts.join(", ");
     match &node.content {
         Content::Null => "null".to_owned(),
         Content::Scalar { text, literal: Some(_) } => text.clone(),
-        Content::Scalar { text, .. } => serde_json::Value::from(text.as_str()).to_string(),
+        Content::Scalar { text, .. } => quoted(text),
         Content::List(items) => format!("[{}]", joined(items.iter().map(as_flow).collect())),
         Content::Map(entries) => {
             let entry = |(key, value): &(Node, Node)| format!("{}: {}", as_flow(key), as_flow(value));

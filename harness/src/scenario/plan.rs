@@ -9,6 +9,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use super::bound::Bound;
+use super::exploration::Exploration;
 use super::metric::Measure;
 use super::shape::Shape;
 use super::version::Versions;
@@ -45,6 +46,8 @@ pub struct Plan {
     pub probes: IndexMap<String, ProbeSpec>,
     pub always: Vec<Expectation>,
     pub steps: Vec<Step>,
+    /// If there is one, there are no steps.
+    pub exploration: Option<Exploration>,
 }
 
 #[derive(Debug)]
@@ -100,8 +103,10 @@ impl Step {
 }
 
 impl Plan {
-    /// Every action, of the set-up and of the steps.
+    /// Every action, of the set-up, the steps and the exploration.
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
-        self.setup.iter().chain(self.steps.iter().flat_map(|step| &step.actions))
+        let allowed = self.exploration.iter().flat_map(|exploration| &exploration.faults);
+        let stepped = self.steps.iter().flat_map(|step| &step.actions);
+        self.setup.iter().chain(stepped).chain(allowed.map(|fault| &fault.action))
     }
 }

@@ -1,5 +1,6 @@
 //! Scenario files from text to plan, and the helpers that other modules' tests share.
 
+mod exploration;
 mod files;
 mod mistakes;
 mod variants;

@@ -172,9 +172,10 @@ pub fn syntax_problem(name: &str, text: &str, error: &serde_yaml::Error) -> Prob
     let mistake = Mistake::new(error);
     let Some(location) = error.location() else { return Problem::about(name, mistake) };
     let line = text.lines().nth(location.line().saturating_sub(1)).unwrap_or_default();
-    let help = match line.contains('\t') {
-        true => "this line has a tab; YAML indents with spaces",
-        false => "check the indentation, and quote text that holds `: `, `#`, `,` or brackets",
+    let help = match (line.contains('\t'), text.contains(":\u{a0}")) {
+        (true, _) => "this line has a tab; YAML indents with spaces",
+        (_, true) => "a colon in this file is followed by a no-break space; type an ordinary one",
+        _ => "check the indentation, and quote text that holds `: `, `#`, `,` or brackets",
     };
     Problem::located(name, text, &location, mistake.help(help))
 }

@@ -32,6 +32,7 @@ struct Page {
     verdict: String,
     totals: String,
     gaps: Vec<String>,
+    explored: Vec<String>,
     changes: Option<Vec<String>>,
     overview: Overview,
     /// Already rendered, so that only one history is in memory at a time.
@@ -77,6 +78,7 @@ pub fn render(report: &Report, out: &Path) -> Result<String> {
         verdict: report.verdict().to_string(),
         totals: report.totals(),
         gaps: report.gaps(),
+        explored: report.explored.as_ref().map(super::Explored::lines).unwrap_or_default(),
         changes: report.changes.as_ref().map(|changes| changes.iter().map(ToString::to_string).collect()),
         overview: Overview::of(&report.runs),
         sections: report.runs.iter().enumerate().map(section).collect::<Result<_, _>>()?,

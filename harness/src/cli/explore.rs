@@ -1,0 +1,41 @@
+//! `explore`.
+
+use std::num::NonZeroUsize;
+
+use anyhow::Result;
+
+use super::args::ExploreArgs;
+use super::launch::{Launch, output_folder};
+use super::{Exit, refusal, select};
+use crate::explore::Effort;
+use crate::report::Terminal;
+use crate::run::suite;
+use crate::scenario::{Mistake, Overrides, Plan};
+
+pub fn explore(args: ExploreArgs, terminal: &Terminal) -> Result<Exit> {
+    let ExploreArgs { file, seed, budget, jobs, set, out, sourcing } = args;
+    let overrides = Overrides { settings: set.into_iter().collect(), ..Overrides::default() };
+    let mut plans = select::plans(&select::scenarios(std::slice::from_ref(&file))?, &[], &overrides)?;
+    plans.retain(|plan| plan.exploration.is_some());
+    let Ok([plan]) = <[Plan; 1]>::try_from(plans) else {
+        return Err(refusal(file.display(), Mistake::new("name one file that has an `explore` section")));
+    };
+    if budget.0.is_zero() {
+        return Err(refusal("--budget", Mistake::new("it must be more than 0")));
+    }
+    select::admit([&plan], sourcing.source, None)?;
+    let launch = Launch::choose_engine()?;
+    select::admit([&plan], sourcing.source, launch.choice())?;
+    let out = output_folder(out.as_deref())?;
+    if out.join("finding-1.yaml").exists() {
+        return Err(refusal(
+            "--out",
+            Mistake::new("it holds findings already").help("choose another folder"),
+        ));
+    }
+    let effort = Effort { seed, budget: budget.0, jobs: jobs.map(NonZeroUsize::get) };
+    launch.with_rig(sourcing, &plan.shape, terminal, async |rig| {
+        let report = crate::explore::explore(rig, &plan, effort, &out).await?;
+        suite::publish(&report, &out, terminal).map(Exit::from)
+    })
+}

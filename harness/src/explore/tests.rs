@@ -1,0 +1,148 @@
+//! The generator and the shrinker, against simulated clusters.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use proptest::prelude::*;
+
+use super::hunt::{Outcome, Violation};
+use super::schedule::{Schedule, Space};
+use super::search::Search;
+use crate::scenario::Move;
+
+fn space() -> Space {
+    Space { targets: vec![3, 0, 2, 1, 0], at_once: 2, lengths: 5..=60 }
+}
+
+fn spaces() -> impl Strategy<Value = Space> {
+    let parts = (prop::collection::vec(0..4usize, 1..8), 1..5usize, 1..20u64, 0..60u64);
+    parts.prop_map(|(targets, at_once, least, more)| Space {
+        targets,
+        at_once,
+        lengths: least..=least + more,
+    })
+}
+
+fn violation(metric: &str) -> Violation {
+    Violation { step: "always".into(), metric: metric.into() }
+}
+
+fn outcome(failing: impl IntoIterator<Item = &'static str>) -> Outcome {
+    Outcome { violations: failing.into_iter().map(violation).collect(), is_conclusive: true }
+}
+
+/// Faults 0 and 1 overlap, and 0 hits its last target.
+fn has_outage(schedule: &Schedule) -> bool {
+    let hits_last = schedule.0.iter().any(|strike| strike.fault == 0 && strike.targets.contains(&2));
+    hits_last && space().pairs(schedule).contains(&[0, 1])
+}
+
+fn explore(seed: u64, jobs: usize, runs: usize, mut oracle: impl FnMut(&Schedule) -> Outcome) -> Search {
+    let (mut search, mut running) = (Search::new(space(), seed), VecDeque::new());
+    for _ in 0..runs {
+        let free = jobs - running.len();
+        running.extend(std::iter::from_fn(|| search.begin()).take(free));
+        let trial = running.pop_front().unwrap();
+        search.learn(&trial, &oracle(&trial.schedule));
+    }
+    search
+}
+
+fn few() -> ProptestConfig {
+    ProptestConfig { cases: 24, ..crate::seeded() }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_seed_fixes_the_schedules(space in spaces(), seed: u64) {
+        prop_assert!(space.schedules(seed).take(3).eq(space.schedules(seed).take(3)));
+    }
+
+    #[test]
+    fn schedules_and_all_that_is_smaller_stay_in_the_space(space in spaces(), seed: u64) {
+        let drawn = space.schedules(seed).next().unwrap();
+        let smaller = space.smaller(&drawn);
+        prop_assert!(smaller.iter().all(|candidate| candidate.size() < drawn.size()));
+        for schedule in smaller.iter().chain([&drawn]) {
+            prop_assert_eq!(schedule.faults().len(), schedule.0.len());
+            for strike in &schedule.0 {
+                let count = space.targets[strike.fault];
+                prop_assert!(space.lengths.contains(&strike.length));
+                prop_assert_eq!(strike.targets.is_empty(), count == 0);
+                prop_assert!(strike.targets.iter().all(|target| *target < count));
+            }
+            let mut in_force = BTreeSet::new();
+            for next in space.moves(schedule) {
+                match next {
+                    Move::Hit { fault, .. } => prop_assert!(in_force.insert(fault)),
+                    Move::Heal { fault } => prop_assert!(in_force.remove(&fault)),
+                    Move::Wait(_) => {}
+                }
+                prop_assert!(in_force.len() <= space.at_once);
+            }
+            prop_assert!(in_force.is_empty());
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(few())]
+
+    #[test]
+    fn an_outage_is_found_once_and_shrunk_to_its_cause(seed: u64, jobs in 1..4usize) {
+        let search = explore(seed, jobs, 300, |schedule| outcome(has_outage(schedule).then_some("errors")));
+        let [finding] = search.findings()[..] else { panic!("{} findings", search.findings().len()) };
+        prop_assert!(has_outage(&finding.smallest));
+        prop_assert_eq!(finding.smallest.size(), (2, 1, 10));
+        prop_assert_eq!(finding.tally(&finding.smallest).absent, 0);
+    }
+
+    #[test]
+    fn an_outage_that_comes_and_goes_is_found_and_never_loses_its_cause(seed: u64, jobs in 1..4usize) {
+        let mut luck = fastrand::Rng::with_seed(seed);
+        let search = explore(seed, jobs, 500, |schedule| match luck.u8(..10) {
+            0 => Outcome::default(),
+            roll => outcome((roll > 3 && has_outage(schedule)).then_some("errors")),
+        });
+        let findings = search.findings();
+        prop_assert!(!findings.is_empty() && findings.iter().all(|finding| has_outage(&finding.smallest)));
+    }
+
+    #[test]
+    fn shrinking_does_not_slip_to_another_violation(seed: u64) {
+        let search = explore(seed, 2, 400, |schedule| {
+            let is_alone = schedule.faults() == BTreeSet::from([0]);
+            outcome(has_outage(schedule).then_some("errors").or(is_alone.then_some("killed")))
+        });
+        let [finding] = search.findings()[..] else { panic!("{} findings", search.findings().len()) };
+        prop_assert!(finding.violation == violation("errors") && has_outage(&finding.smallest));
+    }
+
+    #[test]
+    fn a_violation_that_shows_only_once_is_no_finding(seed: u64) {
+        let mut first = Some("errors");
+        let search = explore(seed, 2, 20, |_| outcome(first.take()));
+        prop_assert_eq!((search.findings().len(), search.unconfirmed().count()), (0, 1));
+    }
+}
+
+#[test]
+fn inconclusive_runs_find_and_cover_nothing() {
+    let search = explore(1, 2, 20, |_| Outcome::default());
+    assert!(search.findings().is_empty() && search.faults.is_empty() && search.pairs.is_empty());
+}
+
+#[test]
+fn seeds_differ_and_most_schedules_overlap() {
+    assert!(space().schedules(1).take(3).ne(space().schedules(2).take(3)));
+    assert!(
+        space().schedules(1).take(100).filter(|schedule| !space().pairs(schedule).is_empty()).count() > 75
+    );
+}
+
+#[test]
+fn a_space_that_is_used_up_ends_the_search() {
+    let mut search = Search::new(Space { targets: vec![0], at_once: 2, lengths: 5..=6 }, 1);
+    assert_eq!(std::iter::from_fn(|| search.begin()).count(), 2);
+}

@@ -1,0 +1,123 @@
+//! An exploration's files: a scenario for each run, and one for each finding.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::hunt::{Hunt, Tally};
+use super::schedule::Schedule;
+use super::search::{Search, Trial};
+use crate::report::{Explored, Found, Report, RunReport};
+use crate::scenario::{Exploration, Overrides, Plan, Problems, Scenario, listed};
+
+/// Hidden, so that `run` on the output folder takes only the findings.
+const SCHEDULES: &str = ".schedules";
+
+pub struct Output<'a> {
+    name: &'a str,
+    exploration: &'a Exploration,
+    seed: u64,
+    out: &'a Path,
+    /// From the output folder to what the file's paths are relative to.
+    way_back: PathBuf,
+    /// By the trial's number.
+    runs: BTreeMap<usize, RunReport>,
+    findings_written: usize,
+}
+
+impl<'a> Output<'a> {
+    pub fn new(plan: &'a Plan, exploration: &'a Exploration, seed: u64, out: &'a Path) -> Result<Self> {
+        fs::create_dir_all(out.join(SCHEDULES)).with_context(|| format!("writing to {}", out.display()))?;
+        let way_back = pathdiff::diff_paths(plan.folder.join(".").canonicalize()?, out.canonicalize()?);
+        let way_back = way_back.context("no path leads from the output folder to the file")?;
+        Ok(Self {
+            name: &plan.name,
+            exploration,
+            seed,
+            out,
+            way_back,
+            runs: BTreeMap::new(),
+            findings_written: 0,
+        })
+    }
+
+    /// The mean of the runs so far.
+    pub fn usual_length(&self) -> Duration {
+        let total: f64 = self.runs.values().map(|run| run.seconds.total).sum();
+        Duration::try_from_secs_f64(total / self.runs.len() as f64).unwrap_or_default()
+    }
+
+    fn fault(&self, position: usize) -> String {
+        self.exploration.faults.get(position).map(|fault| fault.name.clone()).unwrap_or_default()
+    }
+
+    fn faults(&self, schedule: &Schedule) -> Vec<String> {
+        schedule.0.iter().map(|strike| self.fault(strike.fault)).collect()
+    }
+
+    /// Writes a trial's scenario, and reads it as `run` would.
+    pub fn plan(&self, search: &Search, Trial { number, schedule, .. }: &Trial) -> Result<Plan> {
+        let about = format!("From {} with seed {}: {}.", self.name, self.seed, listed(self.faults(schedule)));
+        let way_back = Path::new("..").join(&self.way_back);
+        let text = self.exploration.scenario(&about, &way_back, &search.space.moves(schedule));
+        let path = self.out.join(SCHEDULES).join(format!("schedule-{number}.yaml"));
+        fs::write(&path, &text).with_context(|| format!("writing {}", path.display()))?;
+        let scenario =
+            Scenario::from_text(&path, &path.display().to_string(), &text).map_err(Problems::from)?;
+        scenario.plans(&Overrides::default())?.pop().context("the schedule has no run")
+    }
+
+    fn found(&self, search: &Search, number: usize, hunt: &Hunt) -> Found {
+        let Tally { shown, absent, .. } = hunt.tally(&hunt.smallest);
+        Found {
+            file: format!("finding-{number}.yaml"),
+            step: hunt.violation.step.clone(),
+            metric: hunt.violation.metric.clone(),
+            faults: self.faults(&hunt.smallest),
+            shown,
+            runs: shown + absent,
+            shrunk: !hunt.could_shrink(&search.space),
+        }
+    }
+
+    /// Takes in a run, and brings the findings' files up to date.
+    pub fn add(&mut self, search: &Search, trial: &Trial, run: RunReport) -> Result<()> {
+        self.runs.insert(trial.number, run);
+        let findings = search.findings();
+        for (number, hunt) in (1..).zip(&findings) {
+            let found = self.found(search, number, hunt);
+            let about = format!("Found in {} with seed {}. {found}.", self.name, self.seed);
+            let text = self.exploration.scenario(&about, &self.way_back, &search.space.moves(&hunt.smallest));
+            let path = self.out.join(&found.file);
+            fs::write(&path, text).with_context(|| format!("writing {}", path.display()))?;
+            let witness = Vec::from_iter(self.runs.get(&hunt.witness).cloned());
+            Report::new(witness, None, 1).write_page(self.out, &format!("finding-{number}.html"))?;
+        }
+        // Two findings can shrink to the same one.
+        for number in findings.len() + 1..=self.findings_written {
+            for extension in ["yaml", "html"] {
+                fs::remove_file(self.out.join(format!("finding-{number}.{extension}")))?;
+            }
+        }
+        self.findings_written = findings.len();
+        Ok(())
+    }
+
+    pub fn report(self, search: &Search) -> Report {
+        let findings = (1..).zip(search.findings()).map(|(number, hunt)| self.found(search, number, hunt));
+        let witnesses = search.unconfirmed().filter_map(|hunt| self.runs.get(&hunt.witness));
+        let explored = Explored {
+            seed: self.seed,
+            findings: findings.collect(),
+            unconfirmed: witnesses.map(|run| run.scenario.clone()).collect(),
+            allowed: self.exploration.faults.iter().map(|fault| fault.name.clone()).collect(),
+            faults: search.faults.iter().map(|fault| self.fault(*fault)).collect(),
+            pairs: search.pairs.iter().map(|pair| pair.map(|fault| self.fault(fault))).collect(),
+        };
+        let count = self.runs.len();
+        Report { explored: Some(explored), ..Report::new(self.runs.into_values().collect(), None, count) }
+    }
+}

@@ -1,0 +1,69 @@
+//! What an exploration found and covered, as `report.json` holds it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::judge::Verdict;
+use crate::scenario::listed;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Explored {
+    pub seed: u64,
+    pub findings: Vec<Found>,
+    /// The runs whose violation was seen once and not again.
+    pub unconfirmed: Vec<String>,
+    pub allowed: Vec<String>,
+    /// The faults, and the pairs of them in force together, that were covered.
+    pub faults: Vec<String>,
+    pub pairs: Vec<[String; 2]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Found {
+    pub file: String,
+    pub step: String,
+    pub metric: String,
+    pub faults: Vec<String>,
+    /// It showed in this many of that many runs of the file's own steps.
+    pub shown: u32,
+    pub runs: u32,
+    /// Whether every smaller schedule was tried.
+    pub shrunk: bool,
+}
+
+impl fmt::Display for Found {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { step, metric, faults, shown, runs, shrunk, .. } = self;
+        let rest = if *shrunk { "" } else { "; it may shrink further" };
+        write!(f, "{metric} ({step}) fails after {}, in {shown} of {runs} runs{rest}", faults.join(" and "))
+    }
+}
+
+impl Explored {
+    pub fn verdict(&self) -> Verdict {
+        match (self.findings.is_empty(), self.faults.is_empty()) {
+            (false, _) => Verdict::Fail,
+            (true, true) => Verdict::Inconclusive,
+            (true, false) => Verdict::Pass,
+        }
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let count = self.allowed.len();
+        let covered = |what: &str, names: Vec<String>, all: usize| match names.len() {
+            0 => format!("covered no {what}"),
+            some => format!("covered {some} of {all} {what}: {}", listed(names)),
+        };
+        let pairs = self.pairs.iter().map(|pair| pair.join(" + ")).collect();
+        let mut lines: Vec<_> =
+            self.findings.iter().map(|found| format!("{}: {found}", found.file)).collect();
+        lines.extend(self.findings.is_empty().then(|| "no findings".to_owned()));
+        if !self.unconfirmed.is_empty() {
+            lines.push(format!("failed once, and was not confirmed: {}", listed(&self.unconfirmed)));
+        }
+        lines.push(covered("faults", self.faults.clone(), count));
+        lines.push(covered("pairs", pairs, count * count.saturating_sub(1) / 2));
+        lines
+    }
+}
