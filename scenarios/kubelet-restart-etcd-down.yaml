@@ -2,8 +2,9 @@
 version: 1
 about: >
   Packets to etcd are dropped, and the kubelets are restarted one by one. The story says that
-  containers restart and the ingress answers 503. Here the mount errors do appear, but every hop keeps
-  answering and no container restarts. In the control etcd stays up, and the mount errors go with it.
+  containers restart and the ingress answers 503. Here every hop keeps answering and no container
+  restarts. Mount errors do appear, after some 95s: for the volume that holds a pod's token and a
+  ConfigMap. In the control etcd stays up, and the mount errors go with it.
 tags: [incident, etcd, kubelet]
 params: {etcd-packets: dropped}
 controls: [{etcd-packets: delivered}]
@@ -20,7 +21,7 @@ probes:
   dns: {dns: web}
   api: {api: {get: configmap/site}}
   web: {pods: app=web}
-  mounts: {logs: {component: kubelet, node: workers, matching: 'MountVolume.SetUp failed for volume \\?"site'}}
+  mounts: {logs: {component: kubelet, node: workers, matching: MountVolume.SetUp failed.*failed to fetch token.*configmap}}
 always:
   edge.errors: 0
   ingress.errors: 0
@@ -40,12 +41,12 @@ steps:
   - name: the kubelets restart and cannot mount
     when: {etcd-packets: dropped}
     do: &restart {restart: {component: kubelet, node: workers, every: 10s}}
-    within: 120s
+    within: 150s
     expect: {mounts.lines: 1.., web.running: 2}
   - name: the kubelets restart and mount
     when: {etcd-packets: delivered}
     do: *restart
-    for: 25s
+    for: 110s
     expect: {mounts.lines: 0, web.running: 2}
   - name: recovery
     heal: etcd is unreachable

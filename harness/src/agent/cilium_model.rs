@@ -18,9 +18,10 @@ use crate::wait::seconds;
 
 pub const DEVICE: &str = "cilium_vxlan";
 
-/// Every node's device has this address, so one fixed neighbour entry serves all tunnels.
-const MAC: &str = "02:00:00:00:84:72";
-const NEIGHBOUR: &str = "169.254.84.72";
+/// The hardware address of a node's device. VXLAN drops a frame that has the receiver's as its source.
+fn hardware_address(node: Ipv4Addr) -> String {
+    node.octets().iter().fold("02:00".to_owned(), |address, octet| format!("{address}:{octet:02x}"))
+}
 
 #[derive(Clone, Debug, PartialEq)]
 struct Claim {
@@ -80,8 +81,10 @@ fn ip(words: &[&str]) -> Result<String> {
 
 fn program(tunnels: &BTreeMap<String, Ipv4Addr>, router: &str) -> Result<()> {
     for (prefix, peer) in tunnels {
-        let tunnel = ["encap", "ip", "id", "2", "dst", &peer.to_string()];
-        let via = ["via", NEIGHBOUR, "dev", DEVICE, "onlink", "src", router, "mtu", "1450"];
+        let (hardware, peer) = (hardware_address(*peer), peer.to_string());
+        ip(&["neighbour", "replace", &peer, "lladdr", &hardware, "dev", DEVICE, "nud", "permanent"])?;
+        let tunnel = ["encap", "ip", "id", "2", "dst", &peer];
+        let via = ["via", &peer, "dev", DEVICE, "onlink", "src", router, "mtu", "1450"];
         ip(&[&["route", "replace", prefix.as_str()], &tunnel[..], &via[..]].concat())?;
     }
     for route in ip(&["route", "show", "dev", DEVICE])?.lines().filter_map(|line| line.split(' ').next()) {
@@ -109,11 +112,11 @@ pub async fn run() -> Result<()> {
     let router = range.replace(".0/24", ".254");
 
     if ip(&["link", "show", DEVICE]).is_err() {
-        ip(&["link", "add", DEVICE, "address", MAC, "type", "vxlan", "external", "dstport", "8472"])?;
+        let hardware = hardware_address(address.parse()?);
+        ip(&["link", "add", DEVICE, "address", &hardware, "type", "vxlan", "external", "dstport", "8472"])?;
     }
     ip(&["link", "set", DEVICE, "up"])?;
     ip(&["address", "replace", &format!("{router}/32"), "dev", DEVICE])?;
-    ip(&["neighbour", "replace", NEIGHBOUR, "lladdr", MAC, "dev", DEVICE, "nud", "permanent"])?;
 
     let kind = ApiResource::from_gvk(&GroupVersionKind::gvk("cilium.io", "v2", "CiliumNode"));
     let nodes = Api::all_with(kube::Client::try_from(kube::Config::incluster()?)?, &kind);

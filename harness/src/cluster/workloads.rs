@@ -96,8 +96,8 @@ impl Cluster {
                          policy other than Always (the default for `latest`); or set `egress: true`"
                     )));
                 }
-                let reasons: Vec<_> = troubles.into_iter().take(3).map(|(why, _)| why).collect();
-                bail!("{shortfall}; {}{}", reasons.join("; "), self.last_warning().await.unwrap_or_default())
+                let reasons: String = troubles.iter().take(3).map(|(why, _)| format!("; {why}")).collect();
+                bail!("{shortfall}{reasons}{}", self.last_warning().await.unwrap_or_default())
             });
             waited.await??;
         }
