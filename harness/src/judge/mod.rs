@@ -141,7 +141,8 @@ fn judge_step(step: &Step, index: usize, record: &Record) -> Judged {
     // Past its end the next step's faults begin.
     let horizon = times.ended.or(record.trouble.as_ref().map(|(at, _)| *at)).unwrap_or(record.last);
     let examined = times.started.zip(times.confirmed).and_then(|(started, confirmed)| {
-        Search::for_step(step, in_force(step, record).0, started, confirmed).advance(record, horizon)
+        let mut search = Search::for_step(step, in_force(step, record).0, started, confirmed);
+        search.advance(record, horizon).or_else(|| search.give_up(record, times.ended?))
     });
     conclude(step, index, record, examined)
 }

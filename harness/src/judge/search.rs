@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use super::NEVER_RECORDED;
 use super::measure::{Finding, Status, Window, measure};
 use super::record::Record;
 use crate::clock::Moment;
@@ -82,6 +83,29 @@ impl<'a> Search<'a> {
             }
             self.next.from = self.next.from + STRIDE;
             self.next.to = self.next.to + STRIDE;
+        }
+        None
+    }
+
+    /// For a saved step that ended before its edited windows do: the failure, if what was recorded
+    /// already rules out every one that is left.
+    pub fn give_up(&self, record: &Record, end: Moment) -> Option<Examined> {
+        let mut window = Window { to: end, ..self.next };
+        while window.from < end && self.doubt.is_none() {
+            let mut examined = Examined::over(window, self.expectations, record);
+            for (finding, expectation) in examined.findings.iter_mut().zip(self.expectations) {
+                // The rest of the window could still change a share.
+                if finding.at.is_none() || expectation.bound.is_share() {
+                    *finding = Finding::unsure(NEVER_RECORDED);
+                }
+            }
+            if examined.status() != Status::Failed {
+                break;
+            }
+            window.from = window.from + STRIDE;
+            if window.from > self.latest_start {
+                return Some(examined);
+            }
         }
         None
     }

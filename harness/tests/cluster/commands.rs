@@ -79,6 +79,12 @@ fn an_unavailable_version_is_refused_with_those_on_offer() {
 }
 
 #[test]
+fn an_exploration_is_not_run_and_a_scenario_is_not_explored() {
+    refused("scenarios/explore", &[]).says("unkind explore");
+    unkind("explore").arg("etcd-split").exits(2).says("`explore` section");
+}
+
+#[test]
 fn selecting_nothing_is_refused() {
     refused("catalogue", &["--tag", "no-such-tag"]);
     refused(tempfile::tempdir().unwrap(), &[]);

@@ -14,7 +14,7 @@ fn a_symptom_without_its_fault_fails_and_an_always_about_no_pods_is_inconclusive
     let second = run(fixture("no-such-pods.yaml"), &vacuous).start();
 
     let said = second.exits(3);
-    said.says("matches nothing");
+    said.says("matched nothing");
     assert_eq!(only_run(&vacuous)["verdict"], "inconclusive", "{said}");
 
     let said = first.exits(1);

@@ -17,7 +17,8 @@ const PROBE_SETTINGS: [&str; 3] = ["every", "timeout", "baseline"];
 fn every_fault_shows_its_effect_and_every_heal_undoes_it() {
     let _turn = Turn::take();
     let out = tempfile::tempdir().unwrap();
-    assert_nothing_is_left(&run(FOLDER, out.path()).exits(0));
+    // The three control planes would run alone by default, but they soon stop their API servers.
+    assert_nothing_is_left(&run(FOLDER, out.path()).args(["--jobs", "2"]).exits(0));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 version: 1
 about: kubeadm upgrades the control plane, and the kubelet follows.
-cluster: {kubernetes: 1.34.0}
+cluster: {kubernetes: 1.34.0, external-etcd: 1}
 probes:
   kubelet: {object: {get: node/control-plane, field: .status.nodeInfo.kubeletVersion}}
   server: {object: {get: pod/kube-apiserver-control-plane, namespace: kube-system, field: ".spec.containers[0].image"}}

@@ -160,6 +160,17 @@ fn a_window_that_was_never_recorded_is_not_a_pass() {
 }
 
 #[test]
+fn a_window_that_was_cut_short_fails_if_no_ending_could_save_it() {
+    let verdict =
+        |step: &str| Run::showing(bad(), 4000..4100).judged(&format!("steps: [{{{step}}}]")).verdict;
+    assert_eq!(verdict("for: 20s, expect: {get.errors: 0}"), Fail);
+    assert_eq!(verdict("within: 3s, for: 8s, expect: {get.errors: 0}"), Fail);
+    assert_eq!(verdict("within: 4s, for: 8s, expect: {get.errors: 0}"), Inconclusive);
+    assert_eq!(verdict("for: 20s, expect: {get.errors: ..1%}"), Inconclusive);
+    assert_eq!(verdict("for: 20s, expect: {get.errors: 2..}"), Inconclusive);
+}
+
+#[test]
 fn a_run_without_a_baseline_is_not_a_pass() {
     assert_doubted(Run::healthy().without(|event| *event == Event::Baseline {}).judged(QUIET), "healthy");
 }
