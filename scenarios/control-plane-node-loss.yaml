@@ -12,7 +12,7 @@ setup:
   - addon: ingress
   - apply: workloads/web.yaml
 probes:
-  ingress: {http: {ingress: /}}
+  ingress: {http: {ingress: /}, timeout: 3s}
   api: {api: {write: ledger}, every: 200ms}
   etcd: {etcd: members}
   web: {pods: app=web}

@@ -14,7 +14,7 @@ setup:
   - addon: webhook
   - apply: [workloads/web.yaml, workloads/sidecar.yaml]
 probes:
-  ingress: {http: {ingress: /}}
+  ingress: {http: {ingress: /}, timeout: 3s}
   pod-to-webhook: {tcp: {service: webhook, namespace: webhook, from: {pod: app=web}}, every: 200ms}
   web: {pods: app=web}
   plain: {pods: app=plain}

@@ -13,7 +13,7 @@ setup:
   - addon: ingress
   - apply: workloads/web.yaml
 probes:
-  ingress: {http: {ingress: /}}
+  ingress: {http: {ingress: /}, timeout: 3s}
   get: {api: {get: configmap/site}}
   list: {api: {list: pods}}
   web: {pods: app=web}

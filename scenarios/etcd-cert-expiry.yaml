@@ -12,7 +12,7 @@ setup:
   - addon: ingress
   - apply: workloads/web.yaml
 probes:
-  ingress: {http: {ingress: /}}
+  ingress: {http: {ingress: /}, timeout: 3s}
   api: {api: {get: configmap/site}}
   web: {pods: app=web}
   certificate: {certificate: etcd-server}

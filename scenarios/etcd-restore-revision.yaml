@@ -12,7 +12,7 @@ setup:
   - addon: ingress
   - apply: workloads/web.yaml
 probes:
-  ingress: {http: {ingress: /}}
+  ingress: {http: {ingress: /}, timeout: 3s}
   get: {api: {get: deployment/web}}
   web: {pods: app=web}
   wanted: {object: {get: deployment/web, field: .spec.replicas}}

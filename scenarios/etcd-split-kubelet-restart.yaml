@@ -10,7 +10,7 @@ setup:
   - addon: ingress
   - apply: workloads/web.yaml
 probes:
-  ingress: {http: {ingress: /}}
+  ingress: {http: {ingress: /}, timeout: 3s}
   list: {api: {list: pods}}
   cached: {api: {path: "/api/v1/namespaces/default/pods?resourceVersion=0"}}
   web: {pods: app=web}

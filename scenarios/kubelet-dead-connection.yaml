@@ -12,7 +12,7 @@ setup:
   - addon: ingress
   - apply: workloads/web.yaml
 probes:
-  ingress: {http: {ingress: /}}
+  ingress: {http: {ingress: /}, timeout: 3s}
   fresh: {tcp: {node: control-plane, port: 6443, from: worker}, every: 200ms}
   node: {object: {get: node/worker, field: ".status.conditions[?(@.type=='Ready')].status"}}
   web: {pods: app=web}

@@ -14,11 +14,11 @@ setup:
   - addon: edge
   - apply: workloads/web.yaml
 probes:
-  edge: {http: {edge: /}}
-  ingress: {http: {ingress: /}}
-  service: {http: {service: web}}
-  pod: {http: {pod: app=web, port: 8080}}
-  dns: {dns: web}
+  edge: {http: {edge: /}, timeout: 3s}
+  ingress: {http: {ingress: /}, timeout: 3s}
+  service: {http: {service: web}, timeout: 3s}
+  pod: {http: {pod: app=web, port: 8080}, timeout: 3s}
+  dns: {dns: web, timeout: 3s}
   api: {api: {get: configmap/site}}
   web: {pods: app=web}
   mounts: {logs: {component: kubelet, node: workers, matching: MountVolume.SetUp failed.*failed to fetch token.*configmap}}

@@ -14,7 +14,7 @@ setup:
   - kubectl: patch deployment web --patch-file workloads/slow-readiness.patch
   - kubectl: rollout status deployment/web
 probes:
-  ingress: {http: {ingress: /}}
+  ingress: {http: {ingress: /}, timeout: 3s}
   web: {pods: app=web}
 steps:
   - {name: the old pods finish, within: 15s, for: 2s, expect: {web.running: 2}}

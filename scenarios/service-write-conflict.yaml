@@ -10,7 +10,7 @@ cluster: {base: single-node, audit: true}
 setup:
   - apply: [workloads/web.yaml, workloads/operator.yaml]
 probes:
-  service: {http: {service: web}}
+  service: {http: {service: web}, timeout: 3s}
   audit: {audit: service/web}
 always: {service.errors: 0}
 steps:

@@ -13,7 +13,7 @@ setup:
 
 # Each is sampled on a fixed schedule from start to end.
 probes:
-  ingress: {http: {ingress: /}}
+  ingress: {http: {ingress: /}, timeout: 3s}
   api: {api: {get: configmap/site}}
   web: {pods: app=web}
 

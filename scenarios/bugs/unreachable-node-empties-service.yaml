@@ -13,8 +13,8 @@ setup:
   - addon: ingress
   - apply: ../workloads/web.yaml
 probes:
-  ingress: {http: {ingress: /}, every: 100ms}
-  pod: {http: {pod: app=web, port: 8080, from: control-plane}, every: 100ms}
+  ingress: {http: {ingress: /}, timeout: 3s}
+  pod: {http: {pod: app=web, port: 8080, from: control-plane}, timeout: 3s}
   web: {pods: app=web}
 always: {pod.errors: 0, web.killed: 0, web.restarted: 0}
 steps:

@@ -9,7 +9,7 @@ setup:
   - addon: ingress
   - apply: ../workloads/web.yaml
 probes:
-  ingress: {http: {ingress: /}}
+  ingress: {http: {ingress: /}, timeout: 3s}
   api: {api: {get: configmap/site}, every: 200ms}
   web: {pods: app=web}
 always: {ingress.errors: 0, web.killed: 0}
