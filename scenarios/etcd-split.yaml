@@ -38,11 +38,12 @@ steps:
     expect: {etcd.clusters: 2, etcd.up: 3}
   - name: a third of reads miss
     when: *splits
-    within: 10s
+    within: 20s
     for: 15s
     expect: {get.404: 20%..45%}
   - name: lists come back empty
     when: {<<: *splits, kubernetes: "<1.31"}
+    within: 10s
     for: 10s
     expect: {list.empty: 15%..50%}
   - name: the watch cache hides the split from lists

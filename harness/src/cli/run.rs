@@ -20,11 +20,13 @@ pub fn run(args: RunArgs, terminal: &Terminal) -> Result<Exit> {
     let plans = select::with_steps(plans)?;
     select::admit(&plans, args.sourcing.source, None)?;
 
+    let suites = args.shard.iter().map(|_| suite::fingerprint(&plans, args.repeat.into())).collect();
     let runs = suite::runs(plans, args.repeat.into(), args.shard);
+    let report = |reports| Report { suites, ..Report::new(reports, args.shard, runs.len()) };
     let Some(first) = runs.first() else {
         // A suite may have more shards than runs.
         let out = output_folder(args.out.as_deref())?;
-        return suite::publish(&Report::new(Vec::new(), args.shard, 0), &out, terminal).map(Exit::from);
+        return suite::publish(&report(Vec::new()), &out, terminal).map(Exit::from);
     };
     let launch = Launch::choose_engine()?;
     select::admit(runs.iter().map(Arc::as_ref), args.sourcing.source, launch.choice())?;
@@ -37,7 +39,7 @@ pub fn run(args: RunArgs, terminal: &Terminal) -> Result<Exit> {
         time_limit: args.time_limit.map(|limit| limit.0),
         ..Options::default()
     };
-    let (jobs, shard) = (args.jobs.map(NonZeroUsize::get), args.shard);
+    let jobs = args.jobs.map(NonZeroUsize::get);
     launch.with_rig(args.sourcing, &first.shape, terminal, async |rig| {
         match rig.supply() {
             // Only now is it known whether this Docker can pull.
@@ -45,6 +47,6 @@ pub fn run(args: RunArgs, terminal: &Terminal) -> Result<Exit> {
             Err(error) => _ = complain(&error),
         }
         let reports = suite::perform_all(rig, &runs, options, jobs, &out).await;
-        suite::publish(&Report::new(reports, shard, runs.len()), &out, terminal).map(Exit::from)
+        suite::publish(&report(reports), &out, terminal).map(Exit::from)
     })
 }

@@ -61,6 +61,7 @@ pub struct Judged {
     pub window: Option<Window>,
     /// From the confirmed action to the start of the window, in a step with `within`.
     pub recovery: Option<Duration>,
+    pub heals: bool,
     pub checks: Vec<(Expectation, Finding)>,
 }
 
@@ -76,6 +77,7 @@ impl Judged {
             },
             window: examined.as_ref().map(|examined| examined.window),
             recovery: None,
+            heals: false,
             checks: expectations.iter().cloned().zip(examined.map_or_else(never, |e| e.findings)).collect(),
         }
     }
@@ -120,7 +122,8 @@ pub fn in_force<'a>(step: &'a Step, record: &Record) -> (&'a [Expectation], bool
 /// A step's result, given the outcome of its search.
 pub fn conclude(step: &Step, index: usize, record: &Record, examined: Option<Examined>) -> Judged {
     let (expectations, is_symptom) = in_force(step, record);
-    let mut judged = Judged::new(&step.title, expectations, examined);
+    let mut judged =
+        Judged { heals: !step.heal.is_empty(), ..Judged::new(&step.title, expectations, examined) };
     if judged.verdict == StepVerdict::Pass && step.within.is_some() {
         let times = judged.window.zip(record.step(index).confirmed);
         judged.recovery = times.map(|(window, confirmed)| window.from - confirmed);

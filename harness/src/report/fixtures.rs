@@ -13,6 +13,7 @@ pub fn run(kubernetes: &str, verdict: Verdict, recovery: f64) -> RunReport {
         reason: None,
         seconds: None,
         recovery: Some(recovery),
+        heals: true,
     };
     let empty = RunReport::new("split", None, &Record::default());
     RunReport { verdict, reason: None, asked: Some(release), steps: vec![step], ..empty }
@@ -45,6 +46,7 @@ pub fn awkward() -> RunReport {
             reason: Some(text()),
             seconds: None,
             recovery: None,
+            heals: false,
         }],
         checks: vec![check],
         ..run("1.34.3", Verdict::Fail, 0.0)

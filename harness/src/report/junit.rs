@@ -7,7 +7,7 @@ use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestSuite}
 
 use super::run::{Check, RunReport, StepReport, models_note, step_word};
 use super::suite::Report;
-use super::text::{line, lines, seconds};
+use super::text::{line, lines};
 use crate::judge::{StepVerdict, Verdict};
 
 pub fn render(report: &Report) -> Result<String> {
@@ -53,7 +53,7 @@ fn suite(run: &RunReport, name: &str) -> TestSuite {
         suite.add_test_case(case(name, "the run", error(reason)));
     }
     for (position, step) in run.steps.iter().enumerate() {
-        let recovery = step.recovery.map(|time| format!("recovered in {}", seconds(time)));
+        let recovery = step.timing();
         let output = run.checks_of(position).map(describe).chain(recovery).chain(models_note(&run.models));
         let output = lines(&output.collect::<Vec<_>>().join("\n"));
         let mut status = status(run, step);

@@ -4,7 +4,7 @@ use console::{Color, style};
 
 use super::run::{RunReport, models_note, step_word};
 use super::suite::Report;
-use super::text::{aligned, line, seconds};
+use super::text::{aligned, line};
 use crate::judge::{NEVER_RECORDED, Status, StepVerdict, Verdict};
 
 pub fn paint(text: &str, tint: Color, colour: bool) -> String {
@@ -18,8 +18,8 @@ pub fn verdict_text(report: &RunReport, colour: bool) -> String {
     if lines.len() > 1 {
         lines.push(String::new());
     }
-    let recoveries = (report.steps.iter())
-        .filter_map(|step| Some(format!("{}: recovered in {}", step.step, seconds(step.recovery?))));
+    let recoveries =
+        (report.steps.iter()).filter_map(|step| Some(format!("{}: {}", step.step, step.timing()?)));
     let notes = recoveries.chain(models_note(&report.models)).chain([report.facts().join("; ")]);
     lines.extend(notes.map(|note| format!("  {}", line(&note))));
 

@@ -46,6 +46,7 @@ pub struct StepReport {
     pub reason: Option<String>,
     pub seconds: Option<f64>,
     pub recovery: Option<f64>,
+    pub heals: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +83,11 @@ pub fn step_word(verdict: StepVerdict) -> &'static str {
         StepVerdict::Inconclusive => "inconclusive",
         StepVerdict::Skipped => "skipped",
     }
+}
+
+/// How long a step with `within` waited. Without a heal, what it waited for is no recovery.
+pub fn timing(seconds: f64, heals: bool) -> String {
+    format!("{} {}", if heals { "recovered in" } else { "held after" }, text::seconds(seconds))
 }
 
 /// Says that these parts were not the real thing.
@@ -169,7 +175,12 @@ impl StepReport {
             reason: judged.reason(),
             seconds: times.started.zip(times.ended).map(|(from, to)| rounded((to - from).as_secs_f64())),
             recovery: judged.recovery.map(|recovery| rounded(recovery.as_secs_f64())),
+            heals: judged.heals,
         }
+    }
+
+    pub(super) fn timing(&self) -> Option<String> {
+        self.recovery.map(|seconds| timing(seconds, self.heals))
     }
 }
 

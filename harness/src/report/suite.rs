@@ -1,5 +1,7 @@
 //! Several runs, as `report.json` holds them.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +21,9 @@ pub struct Report {
     /// The shards that were merged into this report.
     #[serde(default)]
     pub merged: Vec<Shard>,
+    /// The digest of the suite that each shard was cut from. More than one means lost or doubled runs.
+    #[serde(default)]
+    pub suites: BTreeSet<String>,
     /// How many runs were asked for.
     pub planned: usize,
     /// What differs from a baseline, if there was one.
@@ -30,7 +35,8 @@ pub struct Report {
 
 impl Report {
     pub fn new(runs: Vec<RunReport>, shard: Option<Shard>, planned: usize) -> Self {
-        Self { format: FORMAT, shard, merged: Vec::new(), planned, changes: None, explored: None, runs }
+        let (merged, suites) = Default::default();
+        Self { format: FORMAT, shard, merged, suites, planned, changes: None, explored: None, runs }
     }
 
     /// One report of all the runs, in the order given, or why the parts do not belong together.
@@ -38,6 +44,7 @@ impl Report {
         let mut whole = Self::new(Vec::new(), None, 0);
         for part in parts {
             whole.merged.extend(part.shard.into_iter().chain(part.merged));
+            whole.suites.extend(part.suites);
             // A part's surplus must not hide another's shortfall.
             whole.planned = whole.planned.saturating_add(part.planned.max(part.runs.len()));
             whole.runs.extend(part.runs);
@@ -64,7 +71,9 @@ impl Report {
         let short = (done < planned).then(|| format!("only {done} of {planned} planned runs were recorded"));
         // A suite may have more shards than runs.
         let empty = (planned == 0 && done == 0 && self.shard.is_none()).then(|| "nothing ran".to_owned());
-        [shard::missing(&self.merged), short, empty].into_iter().flatten().collect()
+        let mixed =
+            (self.suites.len() > 1).then(|| "the shards were given different scenarios or flags".to_owned());
+        [shard::missing(&self.merged), mixed, short, empty].into_iter().flatten().collect()
     }
 
     /// `3 pass, 1 fail (shard 1/2)`.
@@ -121,6 +130,14 @@ impl Repeats<'_> {
 mod tests {
     use super::*;
     use crate::report::fixtures::run;
+
+    #[test]
+    fn shards_of_different_suites_do_not_add_up() {
+        let of =
+            |shard, suite: &str| Report { suites: [suite.to_owned()].into(), ..part(shard, Verdict::Pass) };
+        let merged = |second| Report::merge(vec![of("1/2", "a"), of("2/2", second)]).unwrap().verdict();
+        assert_eq!((merged("a"), merged("b")), (Verdict::Pass, Verdict::Inconclusive));
+    }
 
     fn part(shard: &str, verdict: Verdict) -> Report {
         Report::new(vec![run("1.34.3", verdict, 1.0)], shard.parse().ok(), 1)

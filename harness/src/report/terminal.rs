@@ -9,9 +9,8 @@ use console::Color;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::plain::paint;
-use super::run::{RunReport, models_note, step_word};
+use super::run::{RunReport, models_note, step_word, timing};
 use super::text;
-use crate::clock::brief;
 use crate::history::{Event, Stamped};
 use crate::judge::{Judged, StepVerdict};
 use crate::scenario::Plan;
@@ -147,8 +146,10 @@ impl Live {
             StepVerdict::Inconclusive => Color::Yellow,
             StepVerdict::Fail | StepVerdict::NotReproduced => Color::Red,
         };
-        let recovery =
-            judged.recovery.map(|time| format!(", recovered in {}", brief(time))).unwrap_or_default();
+        let recovery = judged
+            .recovery
+            .map(|time| format!(", {}", timing(time.as_secs_f64(), judged.heals)))
+            .unwrap_or_default();
         let result = judged.reason().unwrap_or_else(|| format!("{}{recovery}", judged.title));
         // Such a step's reason already starts with "not reproduced".
         let word =

@@ -13,8 +13,17 @@ use super::trouble::{caught, cause};
 use super::{Options, Rig, perform, schedule};
 use crate::judge::Verdict;
 use crate::report::{PAGE_FILE, Report, RunReport, Shard, Terminal};
-use crate::scenario::Plan;
-use crate::supply::host;
+use crate::scenario::{Plan, Shape};
+use crate::supply::{digest, host};
+
+/// Covers all that decides which runs fall to which shard.
+pub fn fingerprint(plans: &[Plan], repeat: usize) -> String {
+    let describe = |plan: &Plan| {
+        let Shape { kubernetes, etcd, .. } = &plan.shape;
+        format!("{:?}", (&plan.name, &plan.settings, kubernetes, etcd, schedule::estimate(plan), repeat))
+    };
+    digest(&[plans.iter().map(describe).collect::<String>().as_bytes()])
+}
 
 /// The runs of this invocation, in the order asked.
 pub fn runs(plans: Vec<Plan>, repeat: usize, shard: Option<Shard>) -> Vec<Arc<Plan>> {

@@ -7,7 +7,7 @@ use serde_yaml::Value as Yaml;
 
 use crate::support::files::{files_under, fixture, repository};
 use crate::support::process::Launch;
-use crate::support::unkind::{Turn, assert_nothing_is_left, run, unkind};
+use crate::support::unkind::{Turn, assert_nothing_is_left, prepare, run, unkind};
 
 const FOLDER: &str = "harness/tests/vocabulary";
 /// The keys of a probe that do not name its kind.
@@ -17,6 +17,8 @@ const PROBE_SETTINGS: [&str; 3] = ["every", "timeout", "baseline"];
 fn every_fault_shows_its_effect_and_every_heal_undoes_it() {
     let _turn = Turn::take();
     let out = tempfile::tempdir().unwrap();
+    // Building an image beside a running scenario would starve it.
+    prepare(FOLDER).exits(0);
     // The three control planes would run alone by default, but they soon stop their API servers.
     assert_nothing_is_left(&run(FOLDER, out.path()).args(["--jobs", "2"]).exits(0));
 }

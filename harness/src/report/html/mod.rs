@@ -141,7 +141,7 @@ fn rows<'a>(run: &'a RunReport, id: &str, markers: &mut Vec<Marker>, has_history
             markers.extend(marker.clone());
             checks.push(CheckRow { check, word: check.word(), marker, has_logs: markers.len() <= EXCERPTS });
         }
-        let recovery = step.recovery.map(text::seconds);
+        let recovery = step.timing();
         rows.push(Row { step: &step.step, verdict: step_word(step.verdict), recovery, checks });
     }
     rows
