@@ -14,9 +14,17 @@ quick:
 test:
     cargo test
 
+# Run the slower tests of endings and mishaps
+slow:
+    cargo test --test cluster slow_ -- --ignored
+
 # Test the HTML report in a real browser (needs chromium)
 browser:
     cargo test --test cluster browser -- --ignored
+
+# Measure speed, as root on an idle machine. The parts are start, outage, load and suite
+bench *PARTS:
+    cargo bench --bench speed -- "$@"
 
 # Check formatting and lints
 lint:
@@ -45,7 +53,7 @@ nightly *ARGS:
     done
     cargo run -- report "$out"/shard-* --out "$out/merged"
 
-# Run the catalogue without its faults, and fail if any run is still green (needs jq)
+# Run the catalogue without its faults, and fail if a symptom still shows (needs jq)
 sweep *ARGS:
     #!/usr/bin/env bash
     set -euo pipefail
@@ -54,14 +62,15 @@ sweep *ARGS:
     status=0
     cargo run -- run catalogue --without-faults --out "$out" "$@" || status=$?
     case $status in 0 | 1 | 3) ;; *) exit "$status" ;; esac
-    # A run that had no cluster is not green either, but it shows nothing.
+    # The fixed version of a bug may pass. A run that had no cluster is not green, but it shows nothing.
     complaints=$(jq -r '
-        (.runs[] | select(.verdict == "pass" or .verdict == "reproduced") | "green without faults: \(.folder)"),
+        (.runs[] | select(.verdict == "reproduced") | "reproduced without faults: \(.folder)"),
+        (.runs | group_by(.scenario)[] | select(all(.verdict == "pass")) | "green without faults: \(.[0].scenario)"),
         (.runs[] | select(.versions == null) | "had no cluster: \(.folder)"),
         (select(.planned > (.runs | length)) | "some runs were not recorded")
     ' "$out/report.json")
     [ -z "$complaints" ] || { echo "$complaints" >&2; exit 1; }
-    echo "no run is green without its faults"
+    echo "no scenario is green without its faults"
 
 # Pack the binary, the licence and the README into target/dist
 dist:

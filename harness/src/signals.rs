@@ -1,14 +1,13 @@
 //! The one owner of the signals that ask us to stop.
 
 use std::io::Write;
-use std::time::Duration;
+use std::os::fd::AsFd;
 
 use anyhow::{Result, bail};
+use tokio::io::Interest;
+use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
-
-use crate::report::Terminal;
 
 /// The exit status after an interrupt.
 pub const INTERRUPTED: u8 = 130;
@@ -17,7 +16,7 @@ const NOTICE: &str =
     "interrupted; cleaning up. A second signal exits at once and leaves the rest to `unkind clean`";
 
 /// A token that a signal or a closed pipe cancels. A second signal exits at once.
-pub fn install(terminal: Terminal) -> Result<CancellationToken> {
+pub fn install() -> Result<CancellationToken> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;
@@ -41,10 +40,13 @@ pub fn install(terminal: Terminal) -> Result<CancellationToken> {
 
     let stop = token.clone();
     tokio::spawn(async move {
-        while !terminal.is_closed() {
-            sleep(Duration::from_millis(100)).await;
+        // A file cannot be watched, and does not close either.
+        let copy = std::io::stdout().as_fd().try_clone_to_owned();
+        if let Ok(output) = copy.and_then(pipe::Sender::from_owned_fd_unchecked)
+            && output.ready(Interest::ERROR).await.is_ok()
+        {
+            stop.cancel();
         }
-        stop.cancel();
     });
     Ok(token)
 }

@@ -29,7 +29,11 @@ steps:
     expect: {watch.output: "DELETE,PUT"}
   # `etcd-compact` takes the newest revision, and this bug needs an exact one.
   - name: compact at the deletion
-    do: {exec: {node: etcd-1, run: "sh -c 'etcdctl compact --physical $(cat /tmp/deleted-at)'"}}
+    do:
+      exec:
+        node: etcd-1
+        run: sh -c 'etcdctl compact --physical $(cat /tmp/deleted-at)'
+        fault: true
     for: 4s
     expect: {watch.output: "DELETE,PUT"}
     broken:

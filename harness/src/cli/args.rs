@@ -92,9 +92,12 @@ pub enum Command {
     Doctor,
     /// List the containers, networks and volumes that unkind owns
     Ps,
-    /// Remove orphans and kept clusters, but never a live run's
+    /// Remove what killed runs left behind, and never a live run's
     Clean {
-        /// Also remove all that was fetched or built: images, checkpoints, parts, the private engine's data
+        /// Also remove the clusters that `--keep` kept
+        #[arg(long)]
+        kept: bool,
+        /// Also remove kept clusters, and all that was fetched or built: images, checkpoints, parts, the private engine's data
         #[arg(long)]
         all: bool,
     },

@@ -16,7 +16,7 @@ const CACHES: [&str; 7] = ["checkpoints", "parts", "engine", "agents", "apt", "c
 
 pub async fn ps(terminal: &Terminal) -> Result<Exit> {
     // So that a signal cannot come between starting the private engine and stopping it.
-    let interrupt = signals::install(terminal.clone())?;
+    let interrupt = signals::install()?;
     let presence = Presence::announce(Home::locate()?)?;
     let mut things = Vec::new();
     for choice in Choice::existing(&presence.home).await {
@@ -38,8 +38,8 @@ pub async fn ps(terminal: &Terminal) -> Result<Exit> {
     Ok(if interrupt.is_cancelled() { Exit::Interrupted } else { Exit::Success })
 }
 
-pub async fn clean(all: bool, terminal: &Terminal) -> Result<Exit> {
-    let interrupt = signals::install(terminal.clone())?;
+pub async fn clean(kept: bool, all: bool, terminal: &Terminal) -> Result<Exit> {
+    let interrupt = signals::install()?;
     let presence = Presence::announce(Home::locate()?)?;
     let home = &presence.home;
     let require_solitude = || match !all || presence.is_alone()? {
@@ -55,7 +55,7 @@ pub async fn clean(all: bool, terminal: &Terminal) -> Result<Exit> {
     for choice in Choice::existing(home).await {
         let engine = Engine::open(home, choice, &Progress::new()).await?;
         let swept = async {
-            removed += leftovers::sweep(&presence, &engine, true).await?;
+            removed += leftovers::sweep(&presence, &engine, kept || all).await?;
             if all { engine.remove_images().await } else { Ok(()) }
         };
         let swept = swept.await;
@@ -65,6 +65,9 @@ pub async fn clean(all: bool, terminal: &Terminal) -> Result<Exit> {
         0 => "there was no container, network or volume to remove".to_owned(),
         _ => format!("containers, networks and volumes removed: {removed}"),
     });
+    if leftovers::any_kept(home) {
+        terminal.line("kept clusters stay; `unkind clean --kept` removes them");
+    }
     if interrupt.is_cancelled() {
         return Ok(Exit::Interrupted);
     }

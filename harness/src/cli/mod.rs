@@ -76,7 +76,7 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Exit> {
         Command::Prepare(args) => prepare::prepare(args, terminal),
         Command::Doctor => diagnose(terminal),
         Command::Ps => launch::block_on(housekeeping::ps(terminal)),
-        Command::Clean { all } => launch::block_on(housekeeping::clean(all, terminal)),
+        Command::Clean { kept, all } => launch::block_on(housekeeping::clean(kept, all, terminal)),
     }
 }
 

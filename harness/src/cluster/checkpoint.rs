@@ -6,20 +6,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use etcd_client::DeleteOptions;
-use futures::TryFutureExt;
+use anyhow::{Result, ensure};
+use base64::prelude::*;
 use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::etcd::{self, InitialState, Member};
+use super::api::items;
 use super::pki::Pki;
-use super::process::{manifest_path, parked};
 use super::{Cluster, seed};
 use crate::agent::files::{Files, write_private};
-use crate::scenario::{Component, Host};
+use crate::scenario::Host;
 use crate::supply::digest;
 use crate::wait::{seconds, until};
 
@@ -29,7 +26,9 @@ const LIFE: Duration = seconds(7 * 24 * 3600);
 /// The most that all checkpoints may take. The oldest go first.
 const CACHE_BYTES: u64 = 256 << 20;
 
-const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
+pub const SYSTEM_PODS: &str = "/api/v1/namespaces/kube-system/pods";
+
+pub const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
 
 const SAVED: [&str; 8] = [
     "/etc/kubernetes",
@@ -42,21 +41,14 @@ const SAVED: [&str; 8] = [
     seed::HAPROXY_CONFIG,
 ];
 
-/// What belonged to the processes that ran before. Without their leases, the controllers need not
-/// wait for those to run out.
-const STALE: [&str; 4] =
-    ["/registry/pods/", "/registry/leases/", "/registry/masterleases/", "/registry/events/"];
-
-/// Started one after the other, since each would back off if what it needs were not yet there.
-const HELD_BACK: [Component; 4] =
-    [Component::Etcd, Component::KubeApiserver, Component::KubeControllerManager, Component::KubeScheduler];
-
 #[derive(Serialize, Deserialize)]
 pub struct Checkpoint {
     pub pki: Pki,
     /// For each machine, kind's arguments to `docker` and the files.
-    machines: BTreeMap<Host, (Vec<String>, Files)>,
-    snapshot: String,
+    pub machines: BTreeMap<Host, (Vec<String>, Files)>,
+    pub snapshot: String,
+    /// kube-proxy's pods as they were first created, so that they need not wait for the controllers.
+    pub proxies: Vec<Value>,
 }
 
 impl Checkpoint {
@@ -105,6 +97,22 @@ impl Cluster {
         Ok(self.supply.home.folder("checkpoints")?.join(digest(&parts)))
     }
 
+    async fn proxy_pods(&self) -> Result<Vec<Value>> {
+        let unborn = |pod: &Value| {
+            let kept = ["generateName", "labels", "ownerReferences"]
+                .map(|key| (key.to_owned(), pod["metadata"][key].clone()));
+            json!({"metadata": serde_json::Map::from_iter(kept), "spec": pod["spec"]})
+        };
+        until(seconds(120), "kube-proxy's pods", || async {
+            let pods = self.api.get(&format!("{SYSTEM_PODS}?labelSelector=k8s-app%3Dkube-proxy")).await?;
+            let placed: Vec<_> =
+                items(&pods).iter().filter(|pod| pod["spec"]["nodeName"].is_string()).map(unborn).collect();
+            ensure!(placed.len() == self.shape.nodes().len(), "a node has none");
+            Ok(placed)
+        })
+        .await
+    }
+
     pub(super) async fn save_checkpoint(&self) -> Result<()> {
         let shim = &self.shim().await?;
         let capture = |host| async move {
@@ -113,87 +121,11 @@ impl Cluster {
             anyhow::Ok((host, (arguments, self.machine(host).read(&SAVED).await?)))
         };
         let leader = self.leader().await?;
+        let proxies = self.proxy_pods().await?;
         let (machines, snapshot) =
             tokio::try_join!(try_join_all(self.kind_hosts().into_iter().map(capture)), leader.snapshot())?;
         let snapshot = BASE64_STANDARD.encode(snapshot);
-        Checkpoint { pki: self.pki.clone(), machines: machines.into_iter().collect(), snapshot }
+        Checkpoint { pki: self.pki.clone(), machines: machines.into_iter().collect(), snapshot, proxies }
             .store(&self.checkpoint_path().await?)
-    }
-
-    async fn restore_machines(&self, checkpoint: &Checkpoint) -> Result<()> {
-        let shim = &self.shim().await?;
-        let start = |(host, (arguments, files)): (&Host, &(Vec<String>, Files))| {
-            let (host, arguments, mut files) = (*host, arguments.clone(), files.clone());
-            async move {
-                let kubelet = (!matches!(host, Host::ControlPlane(_))).then(|| KUBELET_CONFIG.to_owned());
-                for path in HELD_BACK.map(manifest_path).into_iter().chain(kubelet) {
-                    if let Some(file) = files.0.remove(Path::new(&path)) {
-                        files.0.insert(parked(&path).into(), file);
-                    }
-                }
-                self.write_seed(host, files)?;
-                let amendment =
-                    shim.containers.get(&self.slot.container(host)).context("a machine too many")?;
-                self.supply.engine.cli().args(amendment.apply(&arguments)?).run().await
-            }
-        };
-        try_join_all(checkpoint.machines.iter().map(start).collect::<Vec<_>>()).await.map(drop)
-    }
-
-    async fn restore_etcd(&self, snapshot: &[u8]) -> Result<()> {
-        let members = self.members();
-        let roster = &etcd::roster(&members);
-        let start = |member: Member| async move {
-            member.restore(snapshot, roster, 0).await?;
-            match member.host {
-                Host::Etcd(_) => member.launch(roster, InitialState::New).await,
-                host => self.unpark(host, &[manifest_path(Component::Etcd)]).await,
-            }
-        };
-        try_join_all(members.iter().cloned().map(start)).await?;
-        let member = members.first().context("no members")?;
-        member.await_healthy().await?;
-        let mut client = member.client().await?;
-        for prefix in STALE {
-            client.delete(prefix, Some(DeleteOptions::new().with_prefix())).await?;
-        }
-        Ok(())
-    }
-
-    async fn unpark(&self, host: Host, paths: &[String]) -> Result<()> {
-        let pairs: Vec<_> = paths.iter().flat_map(|path| [parked(path), path.clone()]).collect();
-        let script =
-            r#"while [ $# -gt 0 ]; do mkdir -p "${2%/*}"; [ ! -e "$1" ] || mv "$1" "$2"; shift 2; done"#;
-        // The seed is in place a moment after the container starts.
-        let (machine, pairs) = (self.machine(host), pairs.iter().map(String::as_str).collect::<Vec<_>>());
-        until(seconds(30), "the machine's seed", || {
-            machine.run(&["test", "-e", crate::agent::standing::SEEDED])
-        })
-        .await?;
-        machine.script(script, &pairs).await.map(drop)
-    }
-
-    pub(super) async fn restore(&self, checkpoint: &Checkpoint) -> Result<()> {
-        let snapshot = BASE64_STANDARD.decode(&checkpoint.snapshot)?;
-        let (machines, etcd) = (self.restore_machines(checkpoint), self.restore_etcd(&snapshot));
-        if self.shape.external_etcd > 0 {
-            tokio::try_join!(machines, self.start_companions().and_then(|()| etcd))?;
-        } else {
-            tokio::try_join!(machines.and_then(|()| etcd), self.start_companions())?;
-        }
-        let [_, api_server, controllers @ ..] = &HELD_BACK.map(manifest_path);
-        let control_planes = self.shape.control_plane_hosts();
-        try_join_all(control_planes.iter().map(|host| self.unpark(*host, std::slice::from_ref(api_server))))
-            .await?;
-        until(seconds(120), "the API server", || self.api.get("/readyz")).await?;
-
-        let paths = &[&controllers[..], &[KUBELET_CONFIG.to_owned()]].concat();
-        let wake = |node| async move {
-            self.unpark(node, paths).await?;
-            // A kubelet that started before the API server has backed off; a restart ends that.
-            let machine = self.machine(node);
-            until(seconds(30), "systemd", || machine.run(&["systemctl", "restart", "kubelet"])).await
-        };
-        try_join_all(self.shape.nodes().into_iter().map(wake)).await.map(drop)
     }
 }

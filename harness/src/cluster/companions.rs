@@ -34,7 +34,7 @@ impl Cluster {
         let mut command = Task::Boot(program).command()?;
         let (binds, volumes, ports, resolver) =
             (self.binds(host), self.volumes(host), self.ports(host), self.resolver());
-        let shares = self.cpu_shares();
+        let shares = self.cpu_shares(host);
         let image = GenericImage::new(repository, tag).with_entrypoint(&command.remove(0));
         let request = (ports.iter().fold(image, |image, (_, port)| image.with_exposed_port(port.tcp())))
             .with_cmd(command)

@@ -71,26 +71,27 @@ impl Cluster {
         Ok(std::fs::remove_file(self.checkpoint_path().await?)?)
     }
 
-    pub(super) async fn start_companions(&self) -> Result<()> {
-        let hosts = self.shape.external_etcd_hosts().into_iter().chain([Host::Client]);
+    pub(super) async fn start_etcd_machines(&self) -> Result<()> {
+        let hosts = self.shape.external_etcd_hosts().into_iter();
         try_join_all(hosts.map(|host| self.start_companion(host))).await.map(drop)
     }
 
     async fn boot_cold(&self) -> Result<()> {
         self.kind_hosts().into_iter().try_for_each(|host| self.write_seed(host, Files::default()))?;
         let beside = async {
-            self.start_companions().await?;
+            self.start_etcd_machines().await?;
             let members: Vec<_> =
                 self.shape.external_etcd_hosts().into_iter().map(|host| self.member(host)).collect();
             let roster = etcd::roster(&members);
-            try_join_all(members.iter().map(|member| member.launch(&roster, InitialState::New))).await
+            try_join_all(members.iter().map(|member| member.launch(&roster, InitialState::New))).await?;
+            self.start_companion(Host::Client).await
         };
         tokio::try_join!(self.run_kind(), beside)?;
         self.configure_dns().await?;
         if !self.cold {
             self.save_checkpoint().await.context("storing the checkpoint")?;
         }
-        Ok(())
+        self.prepare_pod_network().await
     }
 
     /// Starts the cluster, up to where it takes objects. `await_working` sees it through.
@@ -99,9 +100,8 @@ impl Cluster {
             Some(checkpoint) => self.restore(checkpoint).await?,
             None => self.boot_cold().await?,
         }
-        match self.shape.network {
-            Network::Routed => self.write_cni_config().await?,
-            Network::Cilium => self.install_cilium().await?,
+        if self.shape.network == Network::Cilium {
+            self.install_cilium().await?;
         }
         for (component, build) in &self.shape.components {
             let program = self.supply.program(*component, build).await?;

@@ -61,7 +61,13 @@ impl Cluster {
     pub(super) fn kind_config(&self) -> Result<String> {
         let node = |host: Host| {
             // Nodes get the names of their targets, which are the same in every slot.
-            let named = |kind| json!({"kind": kind, "nodeRegistration": {"name": host}}).to_string();
+            let named = |kind| {
+                let mut patch = json!({"kind": kind, "nodeRegistration": {"name": host}});
+                if let Host::ControlPlane(_) = host {
+                    patch["patches"] = json!({"directory": seed::POD_PATCHES});
+                }
+                patch.to_string()
+            };
             json!({
                 "role": if matches!(host, Host::Worker(_)) { "worker" } else { "control-plane" },
                 "image": self.parts.node_image,
@@ -113,7 +119,7 @@ impl Cluster {
             format!("--entrypoint={}", command.remove(0)),
             format!("--ip={}", self.slot.address(host)),
             "--pull=never".to_owned(),
-            format!("--cpu-shares={}", self.cpu_shares()),
+            format!("--cpu-shares={}", self.cpu_shares(host)),
             "--sysctl=net.ipv4.ip_forward=1".to_owned(),
         ];
         options.extend(self.resolver().map(|address| format!("--dns={address}")));

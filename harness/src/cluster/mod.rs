@@ -15,6 +15,7 @@ mod observe;
 pub mod pki;
 pub mod process;
 pub mod readiness;
+mod restore;
 mod seed;
 pub mod shim;
 mod slot;
@@ -111,8 +112,13 @@ impl Cluster {
     }
 
     /// A booting cluster gets little weight, so that it cannot starve one that is being measured.
-    fn cpu_shares(&self) -> u16 {
-        if self.state().is_measured { 2048 } else { 128 }
+    /// Within it, the workers wait for the control plane and not the other way round.
+    fn cpu_shares(&self, host: Host) -> u16 {
+        match host {
+            _ if self.state().is_measured => 2048,
+            Host::Worker(_) | Host::Client => 48,
+            _ => 256,
+        }
     }
 
     pub async fn begin_measuring(&self) -> Result<()> {
@@ -120,7 +126,7 @@ impl Cluster {
         let raise = |host| async move {
             let Machine { docker, container, .. } = self.machine(host);
             let update =
-                ContainerUpdateBody { cpu_shares: Some(self.cpu_shares().into()), ..Default::default() };
+                ContainerUpdateBody { cpu_shares: Some(self.cpu_shares(host).into()), ..Default::default() };
             docker.update_container(&container, update).await
         };
         futures::future::try_join_all(self.hosts().into_iter().map(raise)).await?;

@@ -33,7 +33,11 @@ pub fn routes(slot: &Slot, shape: &Shape, node: Host) -> Standing {
             &slot.address(other).to_string(),
         ])
     };
-    Standing { apply: others.map(route).collect(), ..Standing::default() }
+    // A pod that dials a Service before kube-proxy knows it is told at once. Left to fail in ARP, its
+    // connection would hang for seconds after the rule has come.
+    let refuse = Call::new(["ip", "rule", "add", "from", PODS, "to", SERVICES, "unreachable"]);
+    let refuse = (shape.network == Network::Routed).then_some(refuse);
+    Standing { apply: others.map(route).chain(refuse).collect(), ..Standing::default() }
 }
 
 impl Cluster {
@@ -42,8 +46,16 @@ impl Cluster {
         (!self.egress).then_some("127.0.0.1")
     }
 
+    /// Cilium is left for later, since it is installed through the API.
+    pub(super) async fn prepare_pod_network(&self) -> Result<()> {
+        match self.shape.network {
+            Network::Routed => self.write_cni_config().await,
+            Network::Cilium => Ok(()),
+        }
+    }
+
     /// Nodes become ready, and pods start, once this is done.
-    pub(super) async fn write_cni_config(&self) -> Result<()> {
+    async fn write_cni_config(&self) -> Result<()> {
         let write = |node| async move {
             let ipam = json!({
                 "type": "host-local",

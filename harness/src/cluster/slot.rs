@@ -119,6 +119,7 @@ impl Slot {
     /// Removes all that carries this slot's labels, and says how many things that was.
     pub async fn clear(&self, engine: &Engine) -> Result<usize> {
         let removed = std::sync::atomic::AtomicUsize::new(0);
+        until(seconds(10), "the engine", || async { Ok(engine.docker.ping().await?) }).await?;
         // A request that was cut off may still create a container, so look until nothing is left.
         until(seconds(60), "the cluster's removal", || async {
             let mut things = engine.owned().await?;
@@ -207,11 +208,11 @@ impl Claim {
         }
         bail!(
             "none of the {SLOTS} cluster slots is free: each one's subnet or ports (from {FIRST_PORT}) \
-             are in use. Run `unkind clean`, or set UNKIND_SUBNET to a free range such as 172.29.0.0/16"
+             are in use. Run `unkind clean --kept`, or set UNKIND_SUBNET to a free range such as 172.29.0.0/16"
         )
     }
 
-    /// Leaves the cluster to the user, until `clean`.
+    /// Leaves the cluster to the user, until `clean --kept`.
     pub fn keep(self) -> Result<()> {
         crate::agent::files::write_private(&self.slot.kept_mark(), b"")
     }

@@ -22,6 +22,9 @@ pub struct Exec {
     /// Whether the run goes on if it fails.
     #[serde(default)]
     may_fail: bool,
+    /// Whether the command is the scenario's fault, which `--without-faults` leaves out.
+    #[serde(default)]
+    pub(super) fault: bool,
     /// 60s by default.
     timeout: Option<Span>,
     /// One machine at a time, this far apart.

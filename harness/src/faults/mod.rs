@@ -79,7 +79,10 @@ macro_rules! actions {
             }
 
             pub fn nature(&self) -> Nature {
-                match self { $(Self::$variant(_) => Nature::$nature,)* }
+                match self {
+                    Self::Exec(exec) if exec.fault => Nature::Fault,
+                    $(Self::$variant(_) => Nature::$nature,)*
+                }
             }
         }
 

@@ -24,6 +24,8 @@ macro_rules! machine_fault {
         #[async_trait]
         impl Act for $type {
             fn validate(&self, scope: &Scope) -> Result<()> {
+                let is_client = self.0.node.contains(&Target::Host(Host::Client));
+                anyhow::ensure!(!is_client, "`client` does the measuring, so it must stay up");
                 scope.shape.has(&self.0.node)
             }
 

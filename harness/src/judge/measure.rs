@@ -13,10 +13,6 @@ use crate::scenario::{Expectation, Fit};
 /// The fewest samples over which a count, a share or a statistic means anything.
 pub const LEAST_SAMPLES: u32 = 20;
 
-/// A window is starved if a tenth of its samples are this late, or any is `VERY_LATE`.
-const LATE: Duration = Duration::from_millis(250);
-const VERY_LATE: Duration = Duration::from_millis(900);
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Window {
     /// Where tallies start.
@@ -69,7 +65,7 @@ pub fn measure(expectation: &Expectation, series: &Series, window: Window) -> Fi
     let every = series.cadence.every;
     let scheduled = (window.to - from).as_micros() / every.as_micros().max(1);
     let scheduled = usize::try_from(scheduled).unwrap_or(usize::MAX).max(samples.len());
-    if !is_tally && let Some(why) = starvation(samples) {
+    if !is_tally && let Some(why) = super::starvation::of_probe(samples) {
         return Finding::unsure(why);
     }
     let replies = || samples.iter().filter_map(|(at, sample)| Some((*at, sample.reply?)));
@@ -90,13 +86,6 @@ pub fn measure(expectation: &Expectation, series: &Series, window: Window) -> Fi
         return Finding::unsure(format!("too few samples: {seen} of {}", scheduled.max(least)));
     }
     finding
-}
-
-fn starvation(samples: Samples) -> Option<String> {
-    let worst = samples.iter().map(|(_, sample)| sample.lag).max()?;
-    let late = samples.iter().filter(|(_, sample)| sample.lag > LATE).count();
-    (worst > VERY_LATE || late * 10 > samples.len())
-        .then(|| format!("the machine was starved: the probe ran up to {} late", brief(worst)))
 }
 
 /// `200 ×57, 503 ×3`.

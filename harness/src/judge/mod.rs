@@ -3,6 +3,7 @@
 mod measure;
 mod record;
 mod search;
+mod starvation;
 #[cfg(test)]
 mod tests;
 

@@ -1,9 +1,9 @@
 //! A history, arranged for judging.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::clock::Moment;
-use crate::history::{Begin, Cadence, Event, Sample, Stamped};
+use crate::history::{Begin, Cadence, Event, PULSE, Sample, Stamped};
 use crate::scenario::Release;
 
 /// One probe's samples, in the order of their schedule.
@@ -49,6 +49,8 @@ pub struct Record {
     pub trouble: Option<(Moment, String)>,
     pub finished: Option<Moment>,
     pub last: Moment,
+    /// In a live run, the probes of which more than the latest sample is kept.
+    focus: Option<BTreeSet<String>>,
 }
 
 impl Record {
@@ -75,6 +77,9 @@ impl Record {
                 if let Some(Series { samples, .. }) = self.series.get_mut(&probe) {
                     let place = samples.partition_point(|(earlier, _)| *earlier <= at);
                     samples.insert(place, (at, sample));
+                    if probe != PULSE && self.focus.as_ref().is_some_and(|focus| !focus.contains(&probe)) {
+                        samples.drain(..samples.len() - 1);
+                    }
                 }
             }
             Event::Trouble { reason } => self.trouble = Some((at, reason)),
@@ -97,18 +102,20 @@ impl Record {
         self.steps.get(&index).copied().unwrap_or_default()
     }
 
-    /// The moment before which these probes have delivered every sample.
-    pub fn complete_until<'a>(&self, probes: impl IntoIterator<Item = &'a String>) -> Moment {
+    /// The moment before which these probes, and the pulse, have delivered every sample.
+    pub fn complete_until<'a>(&'a self, probes: impl IntoIterator<Item = &'a String>) -> Moment {
         let until = |probe| {
             let series = self.series.get(probe)?;
             Some(series.samples.last()?.0 + series.cadence.every)
         };
-        let each = probes.into_iter().map(|probe| until(probe).unwrap_or_default());
+        let pulse = self.series.get_key_value(PULSE).map(|(name, _)| name);
+        let each = probes.into_iter().chain(pulse).map(|probe| until(probe).unwrap_or_default());
         each.min().unwrap_or(Moment(u64::MAX))
     }
 
-    /// Frees the samples that no window can need any more.
-    pub fn forget_before(&mut self, moment: Moment) {
+    /// Frees what a step that starts at `moment`, and asks only about `probes`, will not need.
+    pub fn focus(&mut self, moment: Moment, probes: BTreeSet<String>) {
+        self.focus = Some(probes);
         for Series { samples, .. } in self.series.values_mut() {
             let old = samples.partition_point(|(at, _)| *at < moment);
             samples.drain(..old.min(samples.len().saturating_sub(1)));

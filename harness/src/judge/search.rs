@@ -6,7 +6,9 @@ use std::time::Duration;
 use super::NEVER_RECORDED;
 use super::measure::{Finding, Status, Window, measure};
 use super::record::Record;
+use super::starvation;
 use crate::clock::Moment;
+use crate::history::PULSE;
 use crate::scenario::{Expectation, Step};
 
 /// The distance between candidate windows, and so the precision of a recovery time.
@@ -24,9 +26,17 @@ pub struct Examined {
 
 impl Examined {
     pub fn over(window: Window, expectations: &[Expectation], record: &Record) -> Self {
-        let finding = |expectation: &Expectation| match record.series.get(&expectation.probe) {
-            Some(series) => measure(expectation, series, window),
-            None => Finding::unsure("this probe was not recorded"),
+        let pulse = record.series.get(PULSE).map(|pulse| pulse.between(window.from, window.to));
+        let starved = pulse.and_then(starvation::of_cluster);
+        let finding = |expectation: &Expectation| {
+            let Some(series) = record.series.get(&expectation.probe) else {
+                return Finding::unsure("this probe was not recorded");
+            };
+            let finding = measure(expectation, series, window);
+            starved
+                .as_ref()
+                .filter(|_| starvation::could_explain(expectation, &finding))
+                .map_or(finding, Finding::unsure)
         };
         Self { window, findings: expectations.iter().map(finding).collect() }
     }

@@ -5,6 +5,7 @@ mod etcd_clients;
 mod etcd_members;
 mod failure;
 mod ledger;
+pub mod pulse;
 mod remote;
 mod schedule;
 mod spec;

@@ -28,6 +28,7 @@ pub enum Remote {
     /// The path of the file.
     Certificate(String),
     Command(command::Run),
+    Pulse,
 }
 
 impl Remote {
@@ -40,6 +41,7 @@ impl Remote {
             Self::Audit(subject) => subject.samples(cadence),
             Self::Certificate(path) => certificate::samples(path, cadence),
             Self::Command(run) => run.samples(cadence),
+            Self::Pulse => super::pulse::samples(cadence),
         })
     }
 

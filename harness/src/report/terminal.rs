@@ -1,8 +1,6 @@
 //! Standard output, shared by all the runs of an invocation.
 
-use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use console::Color;
@@ -22,7 +20,6 @@ pub struct Terminal {
     /// Absent off a terminal.
     spinners: Option<MultiProgress>,
     colour: bool,
-    closed: Arc<AtomicBool>,
 }
 
 impl Terminal {
@@ -32,13 +29,7 @@ impl Terminal {
         Self {
             spinners: is_terminal.then(|| MultiProgress::with_draw_target(ProgressDrawTarget::stdout())),
             colour: is_terminal && variable("NO_COLOR").is_empty(),
-            closed: Arc::default(),
         }
-    }
-
-    /// Whether a write has met a closed pipe.
-    pub fn is_closed(&self) -> bool {
-        self.closed.load(Ordering::Relaxed)
     }
 
     /// Prints one line or several, without control characters.
@@ -78,9 +69,8 @@ impl Terminal {
             Some(spinners) => spinners.suspend(write),
             None => write(),
         };
-        if written.is_err_and(|error| error.kind() == ErrorKind::BrokenPipe) {
-            self.closed.store(true, Ordering::Relaxed);
-        }
+        // A closed pipe interrupts the run, which must still be able to clean up.
+        written.ok();
     }
 }
 

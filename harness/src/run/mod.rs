@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use futures::stream::FuturesUnordered;
+use futures::stream::{self, FuturesUnordered, StreamExt};
 use futures::{TryFutureExt, TryStreamExt};
 pub use rig::{Rig, Sourcing, fetch};
 use tokio::sync::SemaphorePermit;
@@ -26,6 +26,7 @@ use tokio::task::{JoinHandle, JoinSet};
 use crate::cluster::{Blueprint, Claim, Cluster};
 use crate::faults::{Nature, Stage};
 use crate::history::{self, Begin, Event};
+use crate::probes::pulse;
 use crate::report::{RunReport, SCENARIO_FILE, label};
 use crate::scenario::{Plan, Release};
 use crate::signals::interruptible;
@@ -33,6 +34,7 @@ use crate::supply::{Supply, host};
 use recorder::Recorder;
 use steps::Steps;
 pub use trouble::caught;
+use trouble::failpoint;
 
 /// How every run of an invocation goes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -134,8 +136,10 @@ impl Run<'_> {
     async fn conduct(&mut self) -> Result<()> {
         let (rig, plan) = (self.rig, self.plan);
         let supply = rig.supply()?;
-        let parts = fetch(supply, &plan.shape, plan.actions().collect()).await?;
         host::check_room(&supply.home)?;
+        failpoint("preparing");
+        let parts = fetch(supply, &plan.shape, plan.actions().collect()).await?;
+
         let blueprint =
             Blueprint { shape: plan.shape.clone(), parts, egress: plan.egress, cold: self.options.cold };
         let permit = rig.boots.acquire().await?;
@@ -213,6 +217,7 @@ impl Run<'_> {
     async fn start(&mut self, cluster: &Arc<Cluster>) -> Result<(), Stumble> {
         cluster.boot().await.map_err(Stumble::Boot)?;
         self.booted = true;
+        failpoint("creating");
         for events in [cluster.observe().map_err(Stumble::Boot)?, cluster.learn_secrets()] {
             self.streams.spawn(self.recorder.clone().follow_events(events));
         }
@@ -237,7 +242,7 @@ impl Run<'_> {
     }
 
     async fn start_probes(&mut self, cluster: &Arc<Cluster>) -> Result<()> {
-        let mut starting = FuturesUnordered::new();
+        let starting = FuturesUnordered::new();
         for (name, spec) in &self.plan.probes {
             starting.push(async move {
                 let cadence = spec.cadence();
@@ -246,6 +251,8 @@ impl Run<'_> {
                 anyhow::Ok((name.clone(), cadence, samples))
             });
         }
+        let own = (history::PULSE.to_owned(), pulse::CADENCE, pulse::start(cluster)?);
+        let mut starting = stream::iter([Ok(own)]).chain(starting);
         while let Some((probe, cadence, samples)) = starting.try_next().await? {
             self.recorder.record(Event::Probing { probe: probe.clone(), cadence });
             self.streams.spawn(self.recorder.clone().follow_probe(probe, samples));
@@ -255,6 +262,7 @@ impl Run<'_> {
 
     async fn save_logs(&self) -> Result<()> {
         let Some(cluster) = &self.cluster else { return Ok(()) };
+        failpoint("collecting");
         for error in cluster.save_logs(&self.folder.join("logs")).await {
             self.recorder.live.note(&self.recorder.secrets.redact(&format!("not saved: {error:#}")));
         }

@@ -15,7 +15,7 @@ use crate::clock::{Moment, brief};
 use crate::history::{Event, Sample, Secrets, Stamped, Writer};
 use crate::judge::Record;
 use crate::report::Live;
-use crate::scenario::Plan;
+use crate::scenario::{Expectation, Plan};
 use crate::wait::seconds;
 
 const POLL: Duration = Duration::from_millis(100);
@@ -105,8 +105,12 @@ impl Recorder {
         look(&self.books().record)
     }
 
-    pub fn forget_before(&self, moment: Moment) {
-        self.books().record.forget_before(moment);
+    /// Keeps in memory only what these need from now on, and returns that moment.
+    pub fn focus<'a>(&self, expectations: impl Iterator<Item = &'a Expectation>) -> Moment {
+        let mut books = self.books();
+        let now = self.now();
+        books.record.focus(now, expectations.map(|expectation| expectation.probe.clone()).collect());
+        now
     }
 
     /// Waits until `holds`, which is asked after every event. The caller sets the limit.

@@ -45,7 +45,7 @@ impl Rig {
         first: &Shape,
         terminal: Terminal,
     ) -> Result<Self> {
-        let interrupt = signals::install(terminal.clone())?;
+        let interrupt = signals::install()?;
         let presumed = source.or(choice.as_ref().ok().map(Source::default_for)).unwrap_or(Source::Upstream);
         let home = presence.home.clone();
         let opening =

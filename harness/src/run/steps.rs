@@ -55,15 +55,14 @@ impl Steps<'_> {
 
     async fn step(&self, index: usize, step: &Step, lasting: &mut Vec<Lasting>) -> Result<()> {
         let recorder = self.recorder;
-        let started = recorder.now();
-        recorder.forget_before(started);
+        let expectations = recorder.read(|record| in_force(step, record).0);
+        let started = recorder.focus(expectations.iter().chain(&step.after));
         recorder.record_at(started, Event::Started { step: index });
         self.await_cue(&step.after, started).await?;
         self.heal(index, step, lasting).await?;
         self.act_together(index, step, lasting).await?;
         let confirmed = recorder.record(Event::Confirmed { step: index });
-
-        let expectations = recorder.read(|record| in_force(step, record).0);
+        super::failpoint("faulted");
         let mut search = Search::for_step(step, expectations, started, confirmed);
         let examined = recorder.poll(|record, now| search.advance(record, now)).await?;
         recorder.record(Event::Ended { step: index });

@@ -14,6 +14,14 @@ pub async fn caught<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     })
 }
 
+/// Lets the tests see what a panic leaves behind. A release build has no such thing.
+pub fn failpoint(phase: &str) {
+    debug_assert!(
+        std::env::var_os("UNKIND_PANIC").is_none_or(|asked| asked != phase),
+        "asked to, while {phase}"
+    );
+}
+
 pub fn cause(error: &anyhow::Error) -> String {
     let text = format!("{error:#}");
     // By its words, since it also arrives in the engine's answers and in programs' output.

@@ -26,7 +26,7 @@ pub fn how_to_reach(cluster: &Cluster) -> String {
     let engine = &cluster.supply.engine;
     format!(
         "the cluster is kept. To reach it:\n  {} --kubeconfig {} get nodes\n  \
-         DOCKER_HOST=unix://{} {} exec -it {} bash\nTo remove it: unkind clean",
+         DOCKER_HOST=unix://{} {} exec -it {} bash\nTo remove it: unkind clean --kept",
         quoted(&cluster.parts.kubectl),
         quoted(&cluster.slot.kubeconfig()),
         quoted(engine.choice.socket()),

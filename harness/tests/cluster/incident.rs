@@ -93,6 +93,8 @@ fn can_be_judged_again(out: &Path, edited: &Path) {
     let workload = json!(repository().join("scenarios/workloads/web.yaml")).to_string();
     let text = fs::read_to_string(repository().join(SCENARIO)).unwrap();
     let text = text.replace("workloads/web.yaml", &workload);
+    // Without `within`, since a later window than the recorded one might have held.
+    let text = text.replace("    within: 20s\n", "");
     let text = Regex::new(r"get\.404: [0-9%.]+").unwrap().replace(&text, "get.404: 0");
     fs::write(edited, text.as_bytes()).unwrap();
     unkind("judge").args([out, edited]).exits(1).says("get.404");

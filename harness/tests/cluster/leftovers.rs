@@ -1,30 +1,20 @@
 //! However a run ends, nothing stays that `ps` does not show and `clean` does not remove.
 
-use std::fs::File;
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
 use nix::sys::signal::Signal;
 
-use crate::support::files::{fixture, only_entry, only_run};
-use crate::support::process::{GRACE, Launch, Running, Transcript};
+use crate::support::files::{files_holding, fixture, only_entry};
+use crate::support::process::{Launch, Running};
 use crate::support::unkind::{Turn, assert_nothing_is_left, ps, run, unkind};
 
 fn run_until_faulted(out: &Path) -> Running {
     let mut running = run(fixture("long-outage.yaml"), out).start();
     running.await_text(" stop: ");
     running
-}
-
-#[track_caller]
-fn interrupt(mut running: Running, signal: Signal, out: &Path) -> Transcript {
-    running.signal(signal);
-    let said = running.exits(130);
-    let report = only_run(out);
-    assert_eq!(report["scenario"], "long-outage", "{said}");
-    assert_ne!(report["verdict"], "pass", "{said}");
-    assert_nothing_is_left(&said);
-    said
 }
 
 #[track_caller]
@@ -35,25 +25,19 @@ fn assert_everything_is(state: &str) {
 }
 
 #[test]
-fn sigint_while_creating_leaves_a_report_and_nothing_else() {
+fn clean_spares_a_live_run_and_a_second_signal_leaves_the_rest_to_clean() {
     let _turn = Turn::take();
     let out = tempfile::tempdir().unwrap();
-    // Cold, so that kind is at work when the signal comes.
-    let mut running = run(fixture("long-outage.yaml"), out.path()).arg("--cold").start();
-    running.await_text("creating the cluster");
-    running.await_that("the node's container", GRACE, |_| ps().has("control-plane"));
-    let said = interrupt(running, Signal::SIGINT, out.path());
-    assert!(!said.has("the baseline is healthy"), "the signal came too late\n{said}");
-}
-
-#[test]
-fn clean_spares_a_live_run_and_sigterm_while_faulted_leaves_a_report_and_nothing_else() {
-    let _turn = Turn::take();
-    let out = tempfile::tempdir().unwrap();
-    let running = run_until_faulted(out.path());
+    let mut running = run_until_faulted(out.path());
     unkind("clean").exits(0);
     assert_everything_is("running");
-    interrupt(running, Signal::SIGTERM, out.path());
+
+    // Two kinds, since two of one kind can arrive as one.
+    running.signal(Signal::SIGINT);
+    running.signal(Signal::SIGTERM);
+    running.exits(130);
+    assert_everything_is("orphan");
+    assert_nothing_is_left(&unkind("clean").exits(0));
 }
 
 #[test]
@@ -73,10 +57,11 @@ fn after_sigkill_the_cut_history_can_be_judged_and_clean_removes_the_orphans() {
 }
 
 #[test]
-fn a_kept_cluster_answers_the_printed_kubectl_line_until_clean_removes_it() {
+fn a_kept_cluster_answers_the_printed_kubectl_line_until_clean_is_told_to_remove_it() {
     let _turn = Turn::take();
     let out = tempfile::tempdir().unwrap();
     let said = run(fixture("healthy.yaml"), out.path()).arg("--keep").exits(0);
+    unkind("clean").exits(0).says("--kept");
     assert_everything_is("kept");
 
     let words = shell_words::split(said.line_with("--kubeconfig")).unwrap();
@@ -85,6 +70,13 @@ fn a_kept_cluster_answers_the_printed_kubectl_line_until_clean_removes_it() {
     // kubectl keeps a cache in the home folder.
     kubectl.args(&words[flag..]).env("HOME", out.path()).exits(0).says("control-plane").says(" Ready");
 
-    assert_nothing_is_left(&unkind("clean").exits(0));
-    assert!(!Path::new(&words[flag + 1]).exists(), "the cluster's kubeconfig is left");
+    let kubeconfig = Path::new(&words[flag + 1]);
+    let keys = files_holding(kubeconfig.parent().unwrap(), "PRIVATE KEY");
+    for file in keys.iter().map(AsRef::as_ref).chain([kubeconfig]) {
+        let mode = fs::metadata(file).unwrap().permissions().mode();
+        assert_eq!(mode & 0o077, 0, "others may read {}", file.display());
+    }
+
+    assert_nothing_is_left(&unkind("clean").arg("--kept").exits(0));
+    assert!(!kubeconfig.exists(), "the cluster's kubeconfig is left");
 }

@@ -5,9 +5,11 @@
 
 mod browser;
 mod commands;
+mod endings;
 mod format_1;
 mod incident;
 mod leftovers;
+mod mishaps;
 mod own_things;
 mod users_docker;
 mod verdicts;

@@ -64,7 +64,7 @@ fn live(run: &Run, plan: &Plan) -> Judged {
         record.absorb(event.clone());
         let times = record.step(0);
         let (started, confirmed) = times.started.zip(times.confirmed)?;
-        record.forget_before(started);
+        record.focus(started, step.expect.iter().map(|expectation| expectation.probe.clone()).collect());
         let search = search.get_or_insert_with(|| Search::for_step(step, &step.expect, started, confirmed));
         search.advance(&record, event.at)
     });

@@ -1,5 +1,6 @@
 //! From windows to steps, and from steps to a run's verdict.
 
+use crate::judge::{Record, Verdict};
 use super::{END, Run, START, bad, good, killing, millis, moment};
 use crate::clock::Moment;
 use crate::history::{Event, Sample};
@@ -187,4 +188,33 @@ fn an_unfinished_run_can_fail_but_not_pass() {
 fn fail_outranks_inconclusive_which_outranks_the_green_verdicts() {
     assert!([Pass, Reproduced, Inconclusive, Fail].is_sorted());
     assert!(Reproduced.is_green() && !Inconclusive.is_green());
+}
+
+/// With a pulse that is late at these times.
+fn starved(run: Run, times: std::ops::Range<u64>) -> Run {
+    let (probe, cadence) = (crate::history::PULSE, crate::probes::pulse::CADENCE);
+    let run = run.with(0, Event::Probing { probe: probe.into(), cadence });
+    (0..END).step_by(500).fold(run, |run, at| {
+        let sample = Sample { lag: millis(if times.contains(&at) { 400 } else { 10 }), ..Sample::default() };
+        run.with(at, Event::Sample { probe: probe.into(), sample })
+    })
+}
+
+#[test]
+fn errors_in_a_starved_cluster_neither_fail_nor_pass_a_step() {
+    let erring = || Run::showing(bad(), 1500..2500);
+    for (expect, unstarved) in [("get.errors: 0", Verdict::Fail), ("get.errors: 1..", Verdict::Pass)] {
+        assert_eq!(starved(erring(), 1500..2500).verdict(expect), Verdict::Inconclusive);
+        assert_eq!(starved(erring(), 1500..2000).verdict(expect), unstarved, "one late beat");
+        assert_eq!(starved(erring(), 5000..9000).verdict(expect), unstarved, "outside the window");
+    }
+    assert_eq!(starved(Run::healthy(), 1500..2500).verdict("get.errors: 0"), Verdict::Pass);
+}
+
+#[test]
+fn a_live_record_keeps_only_the_latest_sample_of_a_probe_that_its_step_does_not_ask_about() {
+    let mut record = Record::default();
+    record.focus(moment(0), ["get".to_owned()].into());
+    Run::healthy().0.into_iter().for_each(|event| record.absorb(event));
+    assert_eq!(["get", "web"].map(|probe| record.series[probe].samples.len()), [100, 1]);
 }

@@ -6,6 +6,7 @@ use super::canvas::{Canvas, Lane, Scale, span};
 use super::story::Story;
 use super::{lanes, lifelines};
 use crate::clock::Moment;
+use crate::history::PULSE;
 use crate::report::run::RunReport;
 
 /// How much is shown before the baseline.
@@ -61,7 +62,7 @@ impl Timeline {
         axis(&mut canvas);
         steps(&mut canvas, story, run);
         actions(&mut canvas, story);
-        for (probe, series) in &record.series {
+        for (probe, series) in record.series.iter().filter(|(probe, _)| *probe != PULSE) {
             lanes::draw(&mut canvas, probe, series);
         }
         warnings(&mut canvas, story);

@@ -29,6 +29,9 @@ pub fn poll<T>(limit: Duration, mut ask: impl FnMut() -> Option<T>) -> Option<T>
 pub trait Launch {
     fn start(&mut self) -> Running;
 
+    /// As in `command | cat`.
+    fn start_piped(&mut self) -> Running;
+
     #[track_caller]
     fn exits(&mut self, code: i32) -> Transcript {
         self.start().exits(code)
@@ -38,18 +41,48 @@ pub trait Launch {
 impl Launch for Command {
     fn start(&mut self) -> Running {
         // Files, since a pipe could fill up, or be held open by an engine that outlives the child.
-        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
-        self.stdin(Stdio::null()).stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
-        let command = format!("{self:?}");
-        let child = self.spawn().unwrap_or_else(|error| panic!("cannot start {command}: {error}"));
-        Running { command, child, stdout, stderr }
+        launch(self, |stdout| stdout.reopen().unwrap().into())
     }
+
+    fn start_piped(&mut self) -> Running {
+        let mut running = launch(self, |_| Stdio::piped());
+        let (pipe, file) = (running.child.stdout.take().unwrap(), running.stdout.reopen().unwrap());
+        running.reader = Some(Command::new("cat").stdin(pipe).stdout(file).spawn().unwrap());
+        running
+    }
+}
+
+fn launch(program: &mut Command, output: impl FnOnce(&NamedTempFile) -> Stdio) -> Running {
+    let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+    program.stdin(Stdio::null()).stdout(output(&stdout)).stderr(stderr.reopen().unwrap());
+    let command = format!("{program:?}");
+    let child = program.spawn().unwrap_or_else(|error| panic!("cannot start {command}: {error}"));
+    Running { command, child, reader: None, stdout, stderr }
+}
+
+#[derive(Debug)]
+pub struct Process {
+    pub id: Pid,
+    pub parent: Pid,
+    pub command: String,
+}
+
+/// All that run on this machine.
+pub fn processes() -> Vec<Process> {
+    let describe = |entry: fs::DirEntry| {
+        let read = |name| fs::read_to_string(entry.path().join(name)).ok();
+        let id = |text: &str| text.trim().parse().ok().map(Pid::from_raw);
+        let parent = id(read("status")?.lines().find_map(|line| line.strip_prefix("PPid:"))?)?;
+        Some(Process { id: id(entry.file_name().to_str()?)?, parent, command: read("cmdline")? })
+    };
+    fs::read_dir("/proc").unwrap().flatten().filter_map(describe).collect()
 }
 
 /// A child, which is ended when this is dropped.
 pub struct Running {
     command: String,
     child: Child,
+    reader: Option<Child>,
     stdout: NamedTempFile,
     stderr: NamedTempFile,
 }
@@ -60,6 +93,16 @@ impl Running {
         Transcript { command: self.command.clone(), stdout: read(&self.stdout), stderr: read(&self.stderr) }
     }
 
+    pub fn id(&self) -> Pid {
+        Pid::from_raw(self.child.id().cast_signed())
+    }
+
+    pub fn close_pipe(&mut self) {
+        if let Some(mut reader) = self.reader.take() {
+            let _ = reader.kill().and_then(|()| reader.wait());
+        }
+    }
+
     fn status(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().ok().flatten()
     }
@@ -67,7 +110,7 @@ impl Running {
     /// Does nothing once the child has been reaped, when its number may be another's.
     pub fn signal(&mut self, signal: Signal) {
         if self.status().is_none() {
-            let _ = kill(Pid::from_raw(self.child.id().cast_signed()), signal);
+            let _ = kill(self.id(), signal);
         }
     }
 
@@ -104,6 +147,7 @@ impl Drop for Running {
         self.signal(Signal::SIGTERM);
         poll(GRACE, || self.status());
         self.kill();
+        self.close_pipe();
     }
 }
 

@@ -69,7 +69,7 @@ impl Drop for Turn {
     fn drop(&mut self) {
         if std::thread::panicking() {
             // On a thread of its own, since a second panic on this one would abort every test.
-            let _ = std::thread::spawn(|| unkind("clean").exits(0)).join();
+            let _ = std::thread::spawn(|| unkind("clean").arg("--kept").exits(0)).join();
         }
     }
 }

@@ -1,0 +1,117 @@
+//! What goes wrong around a scenario makes it inconclusive, and the reason says what that was.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+
+use crate::support::files::{fixture, only_run};
+use crate::support::process::{Launch, Running, Transcript, processes};
+use crate::support::unkind::{Turn, assert_nothing_is_left, prepared_home, run, unkind};
+
+#[track_caller]
+fn is_inconclusive(reason: &str, go: impl FnOnce(&Path) -> Running) -> Transcript {
+    let out = tempfile::tempdir().unwrap();
+    let said = go(out.path()).exits(3);
+    let report = only_run(out.path());
+    assert_eq!(report["verdict"], "inconclusive", "{said}");
+    assert!(report["reason"].as_str().is_some_and(|text| text.contains(reason)), "not `{reason}`\n{said}");
+    said
+}
+
+fn mishap(out: &Path, settings: &[&str]) -> Running {
+    let mut command = run(fixture("mishap.yaml"), out);
+    command.args(settings.iter().flat_map(|setting| ["--set", setting])).start()
+}
+
+fn until_the_window(out: &Path) -> Running {
+    let mut running = mishap(out, &[]);
+    running.await_text(" exec: ");
+    running
+}
+
+/// The control of the others, which also shows that a slot with a taken port is passed over.
+#[test]
+#[ignore = "slow: `just slow` and `.ci/run` run it"]
+fn slow_with_no_mishap_but_a_taken_port_it_passes() {
+    let _turn = Turn::take();
+    let _first_slots_api = TcpListener::bind((Ipv4Addr::LOCALHOST, 21_034)).unwrap();
+    let out = tempfile::tempdir().unwrap();
+    mishap(out.path(), &[]).exits(0);
+}
+
+#[test]
+#[ignore = "slow: `just slow` and `.ci/run` run it"]
+fn slow_a_dead_agent_or_an_unobservable_node() {
+    let _turn = Turn::take();
+    let dead = ["node=client", "run=pkill -KILL -f [s]ample"];
+    is_inconclusive("the agent on client stopped", |out| mishap(out, &dead));
+    let said = is_inconclusive("cannot be observed", |out| mishap(out, &["run=systemctl stop containerd"]));
+    assert_nothing_is_left(&said);
+}
+
+#[test]
+#[ignore = "slow: `just slow` and `.ci/run` run it"]
+fn slow_a_dead_engine() {
+    let _turn = Turn::take();
+    is_inconclusive("stopped", |out| {
+        let running = until_the_window(out);
+        // The run started the engine, which ends with this wrapper.
+        let mut own = processes().into_iter().filter(|process| process.parent == running.id());
+        let engine = own.find(|process| process.command.contains("engine.sh")).unwrap();
+        kill(engine.id, Signal::SIGKILL).unwrap();
+        running
+    });
+    assert_nothing_is_left(&unkind("clean").exits(0));
+}
+
+#[test]
+#[ignore = "slow: `just slow` and `.ci/run` run it"]
+fn slow_starvation_gives_neither_a_pass_nor_a_fail() {
+    let _turn = Turn::take();
+    is_inconclusive("starved", |out| {
+        let mut running = until_the_window(out);
+        running.signal(Signal::SIGSTOP);
+        std::thread::sleep(Duration::from_secs(2));
+        running.signal(Signal::SIGCONT);
+        running
+    });
+
+    // No request fails, so this bound would fail on an idle machine.
+    let hogs = "run=sh -c 'seq $((100 * $(nproc))) | setsid -f xargs -P0 -n1 timeout 15 yes >/dev/null 2>&1'";
+    is_inconclusive("starved", |out| mishap(out, &["node=client", hogs, "errors=100%"]));
+}
+
+/// A run in namespaces of its own, after a script has spoilt them.
+fn spoilt(namespaces: &[&str], script: &str, out: &Path) -> Command {
+    let run = run(fixture("healthy.yaml"), out);
+    let mut command = Command::new("unshare");
+    command.args(namespaces).args(["sh", "-ec", &format!("{script}; exec \"$@\""), "sh"]);
+    command.arg(run.get_program()).args(run.get_args());
+    command.envs(run.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command
+}
+
+#[test]
+fn a_machine_with_no_room_is_told_the_cure() {
+    let _turn = Turn::take();
+    prepared_home();
+    let folder = tempfile::tempdir().unwrap();
+
+    let few =
+        "echo 8 >\"$FOLDER/limit\"; mount --bind \"$FOLDER/limit\" /proc/sys/fs/inotify/max_user_instances";
+    is_inconclusive("sysctl fs.inotify.max_user_instances=", |out| {
+        spoilt(&["--mount"], few, out).env("FOLDER", folder.path()).start()
+    });
+
+    let small = "mount -t tmpfs -o size=64m tmpfs \"$UNKIND_HOME\"";
+    is_inconclusive("make room", |out| {
+        spoilt(&["--mount"], small, out).env("UNKIND_HOME", folder.path()).start()
+    });
+
+    let routed = "ip link set lo up; ip route add unreachable 10.213.0.0/16";
+    let said = is_inconclusive("set UNKIND_SUBNET", |out| spoilt(&["--net"], routed, out).start());
+    assert_nothing_is_left(&said);
+}
