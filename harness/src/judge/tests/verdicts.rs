@@ -1,11 +1,11 @@
 //! From windows to steps, and from steps to a run's verdict.
 
-use crate::judge::{Record, Verdict};
 use super::{END, Run, START, bad, good, killing, millis, moment};
 use crate::clock::Moment;
 use crate::history::{Event, Sample};
 use crate::judge::Verdict::{Fail, Inconclusive, Pass, Reproduced};
 use crate::judge::{Judgement, StepVerdict};
+use crate::judge::{Record, Verdict};
 
 const QUIET: &str = "steps: [{for: 2s, expect: {get.errors: 0}}]";
 const RECOVERS: &str = "steps: [{within: 3s, for: 2s, expect: {get.errors: 0}}]";
