@@ -14,7 +14,7 @@ quick:
 test:
     cargo test
 
-# Run the slower tests of endings and mishaps
+# Run the slower tests of endings, mishaps and stacked etcd
 slow:
     cargo test --test cluster slow_ -- --ignored
 

@@ -48,7 +48,7 @@ fn slow_a_dead_agent_or_an_unobservable_node() {
     let _turn = Turn::take();
     let dead = ["node=client", "run=pkill -KILL -f [s]ample"];
     is_inconclusive("the agent on client stopped", |out| mishap(out, &dead));
-    let said = is_inconclusive("cannot be observed", |out| mishap(out, &["run=systemctl stop containerd"]));
+    let said = is_inconclusive("cannot be observed", |out| mishap(out, &["run=pkill -STOP -f [i]nventory"]));
     assert_nothing_is_left(&said);
 }
 

@@ -19,8 +19,16 @@ fn every_fault_shows_its_effect_and_every_heal_undoes_it() {
     let out = tempfile::tempdir().unwrap();
     // Building an image beside a running scenario would starve it.
     prepare(FOLDER).exits(0);
-    // The three control planes would run alone by default, but they soon stop their API servers.
     assert_nothing_is_left(&run(FOLDER, out.path()).args(["--jobs", "2"]).exits(0));
+}
+
+#[test]
+#[ignore = "slow: `just slow` and `.ci/run` run it"]
+fn slow_the_faults_of_etcd_work_on_stacked_members_too() {
+    let _turn = Turn::take();
+    let out = tempfile::tempdir().unwrap();
+    let mut stacked = run(format!("{FOLDER}/etcd.yaml"), out.path());
+    assert_nothing_is_left(&stacked.args(["--set", "cluster={control-planes: 3}"]).exits(0));
 }
 
 #[test]

@@ -1,8 +1,6 @@
 version: 1
 about: Each fault of etcd shows its effect, and its heal undoes it, on external and on stacked members.
 params: {cluster: {external-etcd: 3}}
-matrix:
-  cluster: [{external-etcd: 3}, {control-planes: 3}]
 cluster: $cluster
 probes:
   etcd: {etcd: members}

@@ -1,6 +1,6 @@
 version: 1
 about: Each fault of the network and of DNS shows its effect, and its heal undoes it.
-cluster: {workers: 1}
+cluster: {workers: 1, external-etcd: 1}
 setup:
   - apply: ../../../scenarios/workloads/web.yaml
 probes:
