@@ -87,7 +87,8 @@ impl Cluster {
             self.start_companion(Host::Client).await
         };
         tokio::try_join!(self.run_kind(), beside)?;
-        self.configure_dns().await?;
+        // A load balancer drops an API server that is still slow.
+        until(seconds(120), "the API server", || self.configure_dns()).await?;
         if !self.cold {
             self.save_checkpoint().await.context("storing the checkpoint")?;
         }
@@ -149,7 +150,8 @@ impl Cluster {
                 .with_context(|| format!("the version `{text}`"))?;
             anyhow::Ok(Version::new(version.major, version.minor, version.patch))
         };
-        let kubernetes = parse(text(&self.api.get("/version").await?, "/gitVersion"))?;
+        let version = until(seconds(60), "the API server", || self.api.get("/version")).await?;
+        let kubernetes = parse(text(&version, "/gitVersion"))?;
         Ok(Release { kubernetes, etcd: parse(self.leader().await?.await_healthy().await?.version())? })
     }
 }

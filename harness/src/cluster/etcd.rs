@@ -5,7 +5,7 @@ use etcd_client::{Certificate, Client, ConnectOptions, Identity, StatusResponse,
 use futures::future::{join_all, try_join_all};
 
 use super::process::{Process, START_LIMIT};
-use super::{Cluster, pki, seed};
+use super::{Cluster, pki};
 use crate::agent::supervisor::{self, Launch};
 use crate::scenario::{Component, Host};
 use crate::wait::{limited, seconds, until};
@@ -115,8 +115,7 @@ impl Member {
             format!("{NO_FSYNC}=true"),
         ];
         let words = [format!("{PROGRAMS}/etcd")].into_iter().chain(flags.map(|flag| format!("--{flag}")));
-        let env = [("GOGC".to_owned(), seed::GOGC.to_owned())].into();
-        let mut launch = Launch { words: words.collect(), env };
+        let mut launch = Launch { words: words.collect(), ..Launch::default() };
         set_origin(&mut launch, roster, state);
         self.process.machine.write_text(supervisor::FILE, &serde_json::to_string(&launch)?).await
     }

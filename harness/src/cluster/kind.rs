@@ -61,13 +61,7 @@ impl Cluster {
     pub(super) fn kind_config(&self) -> Result<String> {
         let node = |host: Host| {
             // Nodes get the names of their targets, which are the same in every slot.
-            let named = |kind| {
-                let mut patch = json!({"kind": kind, "nodeRegistration": {"name": host}});
-                if let Host::ControlPlane(_) = host {
-                    patch["patches"] = json!({"directory": seed::POD_PATCHES});
-                }
-                patch.to_string()
-            };
+            let named = |kind| json!({"kind": kind, "nodeRegistration": {"name": host}}).to_string();
             json!({
                 "role": if matches!(host, Host::Worker(_)) { "worker" } else { "control-plane" },
                 "image": self.parts.node_image,

@@ -146,7 +146,9 @@ impl Cluster {
             self.state().power.insert(host, (wanted, stops + u32::from(wanted == Power::Off)));
         }
         match (wanted, before) {
-            (Power::Off, _) => docker.kill_container(&container, None).await?,
+            (Power::Off, _) => {
+                self.supply.engine.thawing(&container, docker.kill_container(&container, None)).await?
+            }
             (Power::Frozen, _) => docker.pause_container(&container).await?,
             (Power::On, Power::Off) => docker.start_container(&container, None).await?,
             (Power::On, Power::Frozen) => docker.unpause_container(&container).await?,

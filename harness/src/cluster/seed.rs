@@ -17,12 +17,6 @@ pub const HAPROXY_CONFIG: &str = "/usr/local/etc/haproxy/haproxy.cfg";
 /// Where the archives of images that a node needs from the start are mounted.
 pub const IMAGES: &str = "/opt/unkind-images";
 
-/// The folder of kubeadm's patches to the static pods.
-pub const POD_PATCHES: &str = "/etc/unkind/patches";
-
-/// Go's default of 100 has a starting control plane collect its small heap over and over.
-pub const GOGC: &str = "300";
-
 macro_rules! seed_file {
     ($name:literal) => {
         include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../clusters/seed/", $name))
@@ -60,12 +54,6 @@ impl Cluster {
                     self.pki.etcd.sign(&identity)?.add_to(&mut files, "apiserver-etcd-client");
                 }
                 files.add(AUDIT_POLICY, seed_file!("audit-policy.yaml"));
-                for name in ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"] {
-                    let container =
-                        serde_json::json!({"name": name, "env": [{"name": "GOGC", "value": GOGC}]});
-                    let patch = serde_json::json!({"spec": {"containers": [container]}});
-                    files.add(format!("{POD_PATCHES}/{name}.json"), patch.to_string());
-                }
             }
             Host::Etcd(_) => {
                 files.add(format!("{}/etcd/ca.crt", pki::FOLDER), &self.pki.etcd.certificate);

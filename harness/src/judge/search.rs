@@ -27,16 +27,13 @@ pub struct Examined {
 impl Examined {
     pub fn over(window: Window, expectations: &[Expectation], record: &Record) -> Self {
         let pulse = record.series.get(PULSE).map(|pulse| pulse.between(window.from, window.to));
-        let starved = pulse.and_then(starvation::of_cluster);
         let finding = |expectation: &Expectation| {
             let Some(series) = record.series.get(&expectation.probe) else {
                 return Finding::unsure("this probe was not recorded");
             };
             let finding = measure(expectation, series, window);
-            starved
-                .as_ref()
-                .filter(|_| starvation::could_explain(expectation, &finding))
-                .map_or(finding, Finding::unsure)
+            let starved = pulse.and_then(|pulse| starvation::of_cluster(pulse, expectation, &finding));
+            starved.map_or(finding, Finding::unsure)
         };
         Self { window, findings: expectations.iter().map(finding).collect() }
     }

@@ -9,6 +9,10 @@ use crate::scenario::metric::Measure;
 use crate::scenario::{Expectation, Fit};
 
 const LATE: Duration = Duration::from_millis(250);
+/// A pod shares its node's weight with the kubelet and the runtime, so it starves before the pulse.
+const SLUGGISH: Duration = Duration::from_millis(100);
+/// How far before or after a failure a sluggish pulse casts doubt on it.
+const NEAR: Duration = Duration::from_secs(2);
 const VERY_LATE: Duration = Duration::from_millis(900);
 
 /// A probe is starved if a tenth of its samples are late, or any is very late.
@@ -19,16 +23,29 @@ pub fn of_probe(samples: &[(Moment, Sample)]) -> Option<String> {
         .then(|| format!("the machine was starved: the probe ran up to {} late", brief(worst)))
 }
 
-/// The cluster is starved if two beats of its pulse in a row are late.
-pub fn of_cluster(pulse: &[(Moment, Sample)]) -> Option<String> {
+/// Why a finding may be the machine's doing, by the cluster's pulse in its window.
+pub fn of_cluster(
+    pulse: &[(Moment, Sample)],
+    expectation: &Expectation,
+    finding: &Finding,
+) -> Option<String> {
+    if !could_explain(expectation, finding) {
+        return None;
+    }
+    let failure = finding.at.filter(|_| finding.status == Status::Failed);
+    let limit = |beat: Moment| match failure {
+        Some(at) if beat.max(at) - beat.min(at) <= NEAR => SLUGGISH,
+        _ => LATE,
+    };
+    // One late beat may be chance, so it takes two in a row.
     let pairs = pulse.iter().zip(pulse.iter().skip(1));
-    let worst = pairs.map(|((_, first), (_, second))| first.lag.min(second.lag)).max()?;
-    (worst > LATE)
-        .then(|| format!("the machine was starved: the cluster waited {} for a processor", brief(worst)))
+    let waits = pairs.map(|((at, first), (_, second))| (*at, first.lag.min(second.lag)));
+    let worst = waits.filter(|(at, wait)| *wait > limit(*at)).map(|(_, wait)| wait).max()?;
+    Some(format!("the machine was starved: the cluster waited {} for a processor", brief(worst)))
 }
 
 /// Starvation adds errors, delays and deaths, so it cannot be why there were few enough of them.
-pub fn could_explain(Expectation { measure, bound, .. }: &Expectation, finding: &Finding) -> bool {
+fn could_explain(Expectation { measure, bound, .. }: &Expectation, finding: &Finding) -> bool {
     let is_ceiling = matches!(measure, Measure::Gauge(..)) || bound.fit(0.0) == Fit::Within;
     finding.status != Status::Held || !is_ceiling
 }

@@ -24,10 +24,10 @@ pub fn time_limit(plan: &Plan) -> Duration {
     seconds((2 * estimate(plan).as_secs()).max(30 * 60))
 }
 
-/// A run mostly waits, and a cluster that is only being watched takes about half a core.
+/// A cluster that is only being watched takes from half a core to most of one. More would starve.
 pub fn default_jobs(cores: usize, free_memory: Option<u64>) -> usize {
     let fitting = free_memory.and_then(|bytes| usize::try_from(bytes / MEMORY_PER_RUN).ok());
-    (cores + cores / 2).min(fitting.unwrap_or(usize::MAX)).max(1)
+    cores.min(fitting.unwrap_or(usize::MAX)).max(1)
 }
 
 /// How many of the default jobs a run fills. API servers are most of what a cluster costs.
@@ -64,10 +64,10 @@ mod tests {
 
     #[test]
     fn jobs_fit_the_cores_and_the_memory() {
-        assert_eq!(default_jobs(4, Some(64 * GIB)), 6);
+        assert_eq!(default_jobs(4, Some(64 * GIB)), 4);
         assert_eq!(default_jobs(16, Some(8 * GIB)), 3);
         assert_eq!(default_jobs(4, Some(GIB)), 1);
-        assert_eq!(default_jobs(2, None), 3);
+        assert_eq!(default_jobs(2, None), 2);
     }
 
     proptest! {

@@ -20,6 +20,7 @@ mod private;
 mod program;
 mod progress;
 mod source;
+mod thaw;
 mod upstream;
 mod workshop;
 

@@ -103,7 +103,7 @@ impl Engine {
             let outcome = match kind {
                 OwnedKind::Container => {
                     let how = RemoveContainerOptions { force: true, v: true, ..Default::default() };
-                    self.docker.remove_container(name, Some(how)).await
+                    self.thawing(name, self.docker.remove_container(name, Some(how))).await
                 }
                 OwnedKind::Network => self.docker.remove_network(name).await,
                 OwnedKind::Volume => self.docker.remove_volume(name, None::<RemoveVolumeOptions>).await,

@@ -84,6 +84,17 @@ fn slow_starvation_gives_neither_a_pass_nor_a_fail() {
     is_inconclusive("starved", |out| mishap(out, &["node=client", hogs, "errors=100%"]));
 }
 
+#[test]
+#[ignore = "slow: `just slow` and `.ci/run` run it"]
+fn slow_a_node_with_a_frozen_process_is_still_removed() {
+    let _turn = Turn::take();
+    let out = tempfile::tempdir().unwrap();
+    let freeze = "run=sh -ec 'cd /sys/fs/cgroup/freezer || cd /sys/fs/cgroup; mkdir ice; \
+        setsid sleep 600 >/dev/null 2>&1 & echo $! >ice/cgroup.procs; \
+        echo FROZEN >ice/freezer.state || echo 1 >ice/cgroup.freeze'";
+    assert_nothing_is_left(&mishap(out.path(), &[freeze]).exits(0));
+}
+
 /// A run in namespaces of its own, after a script has spoilt them.
 fn spoilt(namespaces: &[&str], script: &str, out: &Path) -> Command {
     let run = run(fixture("healthy.yaml"), out);

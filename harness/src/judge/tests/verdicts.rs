@@ -4,8 +4,7 @@ use super::{END, Run, START, bad, good, killing, millis, moment};
 use crate::clock::Moment;
 use crate::history::{Event, Sample};
 use crate::judge::Verdict::{Fail, Inconclusive, Pass, Reproduced};
-use crate::judge::{Judgement, StepVerdict};
-use crate::judge::{Record, Verdict};
+use crate::judge::{Judgement, Record, StepVerdict, Verdict};
 
 const QUIET: &str = "steps: [{for: 2s, expect: {get.errors: 0}}]";
 const RECOVERS: &str = "steps: [{within: 3s, for: 2s, expect: {get.errors: 0}}]";
@@ -192,10 +191,14 @@ fn fail_outranks_inconclusive_which_outranks_the_green_verdicts() {
 
 /// With a pulse that is late at these times.
 fn starved(run: Run, times: std::ops::Range<u64>) -> Run {
+    late_by(400, run, times)
+}
+
+fn late_by(lag: u64, run: Run, times: std::ops::Range<u64>) -> Run {
     let (probe, cadence) = (crate::history::PULSE, crate::probes::pulse::CADENCE);
     let run = run.with(0, Event::Probing { probe: probe.into(), cadence });
     (0..END).step_by(500).fold(run, |run, at| {
-        let sample = Sample { lag: millis(if times.contains(&at) { 400 } else { 10 }), ..Sample::default() };
+        let sample = Sample { lag: millis(if times.contains(&at) { lag } else { 10 }), ..Sample::default() };
         run.with(at, Event::Sample { probe: probe.into(), sample })
     })
 }
@@ -209,6 +212,17 @@ fn errors_in_a_starved_cluster_neither_fail_nor_pass_a_step() {
         assert_eq!(starved(erring(), 5000..9000).verdict(expect), unstarved, "outside the window");
     }
     assert_eq!(starved(Run::healthy(), 1500..2500).verdict("get.errors: 0"), Verdict::Pass);
+}
+
+#[test]
+fn a_sluggish_pulse_casts_doubt_only_on_a_failure_near_it() {
+    let judged = |times, expect: &str| {
+        let run = late_by(150, Run::showing(bad(), 1500..2500), times);
+        run.judged(&format!("steps: [{{for: 6s, expect: {{{expect}}}}}]")).verdict
+    };
+    assert_eq!(judged(1500..2500, "get.errors: 0"), Inconclusive);
+    assert_eq!(judged(5000..6000, "get.errors: 0"), Fail);
+    assert_eq!(judged(1500..2500, "get.errors: 1.."), Pass);
 }
 
 #[test]
