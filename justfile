@@ -10,7 +10,7 @@ shards := "2"
 quick:
     cargo test --bin unkind
 
-# Run every test, those on real clusters included
+# Run the tests, on real clusters too, but not those of `slow` and `browser`
 test:
     cargo test
 
