@@ -59,6 +59,9 @@ impl Shaping {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     std::thread::sleep(Duration::from_millis(1));
                 }
+                // The answer to a verdict on a packet that is gone. The kernel empties the queue
+                // whenever a filter is removed, as by another fault's heal.
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(error) => return Err(error.into()),
             }
         }

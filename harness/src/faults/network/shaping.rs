@@ -7,7 +7,8 @@ use crate::cluster::{Cluster, Machine};
 use crate::faults::each;
 use crate::faults::prelude::*;
 
-/// Delays the packets that machines send. They stay in order.
+/// Delays the packets that machines send. They stay in order. Those that are waiting when another
+/// network fault on the machine is healed are lost.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Delay {
