@@ -10,11 +10,10 @@ use http_body_util::{BodyExt, Empty};
 use hyper_util::rt::TokioIo;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::net::TcpStream;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::destination::Destination;
-use super::{Probe, Remote, Samples, Vantage, exactly_one, schedule};
+use super::{Probe, Remote, Samples, Vantage, exactly_one, schedule, tcp};
 use crate::cluster::Cluster;
 use crate::history::{Cadence, Outcome};
 use crate::scenario::metric::{Metric, REQUESTS, STATUSES};
@@ -106,7 +105,7 @@ impl Request {
     }
 
     async fn send(self) -> Result<Outcome> {
-        let stream = TcpStream::connect(self.address).await?;
+        let stream = tcp::connect(self.address).await?;
         let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
         let _connection = AbortOnDropHandle::new(tokio::spawn(connection));
         let request = hyper::Request::get(self.path).header("host", self.host).header("user-agent", "unkind");
