@@ -7,13 +7,13 @@ mod cri;
 pub mod dns;
 pub mod files;
 pub mod logs;
+mod output;
 mod pressure;
 mod shaper;
 pub mod standing;
 pub mod supervisor;
 mod webhook;
 
-use std::io::Write;
 use std::net::SocketAddrV4;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -21,11 +21,10 @@ use std::time::Duration;
 use anyhow::Result;
 pub use containers::{Container, Containers, Inventory, Sandbox, inventory};
 pub use cri::{Executed, exec};
-use futures::{Stream, StreamExt};
+use output::{announce, print, relay};
 use serde::{Deserialize, Serialize};
 pub use shaper::Shaping;
 use standing::Standing;
-use tokio::io::AsyncReadExt;
 
 use crate::history::Cadence;
 use crate::probes::Remote;
@@ -93,27 +92,6 @@ impl Task {
     pub fn command(&self) -> Result<Vec<String>> {
         Ok(COMMAND.iter().map(|word| word.to_string()).chain([serde_json::to_string(self)?]).collect())
     }
-}
-
-fn print(value: &impl Serialize) -> Result<()> {
-    let mut line = serde_json::to_vec(value)?;
-    line.push(b'\n');
-    Ok(std::io::stdout().write_all(&line)?)
-}
-
-/// Tells whoever installed this daemon that it is working.
-fn announce() -> Result<()> {
-    print(&"ready")
-}
-
-/// Prints a stream until the harness hangs up.
-async fn relay<T: Serialize>(stream: impl Stream<Item = Result<T>>) -> Result<()> {
-    let hung_up = async { tokio::io::stdin().read(&mut [0]).await };
-    let mut stream = std::pin::pin!(stream.take_until(hung_up));
-    while let Some(item) = stream.next().await {
-        print(&item?)?;
-    }
-    Ok(())
 }
 
 async fn knock(address: SocketAddrV4) -> Result<()> {
