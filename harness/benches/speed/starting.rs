@@ -55,11 +55,16 @@ pub fn suite() -> Result<()> {
     let time = |name: &str, flags: &[&str]| {
         let out = scratch()?.keep();
         let seconds = seconds_of(&run("catalogue", &[&["--tag", "incident"], flags].concat(), &out))?;
-        let verdicts: BTreeMap<_, _> =
-            runs(&out)?.into_iter().map(|run| (run.scenario, run.verdict)).collect();
+        let runs = runs(&out)?;
+        let warm = runs.iter().filter(|run| run.warm).count();
+        let verdicts: BTreeMap<_, _> = runs.into_iter().map(|run| (run.scenario, run.verdict)).collect();
         let passes = verdicts.values().filter(|verdict| *verdict == "pass").count();
         show(&format!("the incidents, {name}"), "s", [seconds]);
-        println!("  {passes} of {} pass; the report is in {}", verdicts.len(), out.display());
+        println!(
+            "  {passes} of {} pass, {warm} were warm; the report is in {}",
+            verdicts.len(),
+            out.display()
+        );
         anyhow::Ok((seconds, verdicts))
     };
     seconds_of(&unkind(["prepare", "catalogue"]))?;

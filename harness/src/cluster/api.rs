@@ -18,6 +18,8 @@ use crate::scenario::values::ObjectRef;
 use crate::scenario::{Mistake, Selector};
 use crate::wait::{limited, seconds};
 
+pub const SYSTEM_PODS: &str = "/api/v1/namespaces/kube-system/pods";
+
 const LIMIT: Duration = seconds(30);
 
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::api::items;
+use super::api::{SYSTEM_PODS, items};
 use super::pki::Pki;
 use super::{Cluster, seed};
 use crate::agent::files::{Files, write_private};
@@ -25,8 +25,6 @@ const LIFE: Duration = seconds(7 * 24 * 3600);
 
 /// The most that all checkpoints may take. The oldest go first.
 const CACHE_BYTES: u64 = 256 << 20;
-
-pub const SYSTEM_PODS: &str = "/api/v1/namespaces/kube-system/pods";
 
 pub const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
 

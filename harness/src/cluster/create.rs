@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use semver::Version;
 
-use super::api::{Api, items, text};
+use super::api::{Api, SYSTEM_PODS, items, text};
 use super::checkpoint::Checkpoint;
 use super::etcd::{self, InitialState};
 use super::pki::Pki;
@@ -118,7 +118,7 @@ impl Cluster {
     pub async fn await_working(&self) -> Result<()> {
         let count = self.shape.nodes().len();
         until(seconds(240), "the cluster", || async {
-            let pods = self.api.get("/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app").await?;
+            let pods = self.api.get(&format!("{SYSTEM_PODS}?labelSelector=k8s-app")).await?;
             if let Some((why, _)) = items(&pods).iter().find_map(readiness::trouble) {
                 anyhow::bail!(why);
             }

@@ -12,7 +12,8 @@ use http::Method;
 use serde_json::json;
 
 use super::Cluster;
-use super::checkpoint::{Checkpoint, KUBELET_CONFIG, SYSTEM_PODS};
+use super::api::SYSTEM_PODS;
+use super::checkpoint::{Checkpoint, KUBELET_CONFIG};
 use super::etcd::{self, InitialState, Member};
 use super::process::{manifest_path, parked};
 use crate::agent::standing::SEEDED;

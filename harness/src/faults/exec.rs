@@ -24,7 +24,7 @@ pub struct Exec {
     may_fail: bool,
     /// Whether the command is the scenario's fault, which `--without-faults` leaves out.
     #[serde(default)]
-    pub(super) fault: bool,
+    fault: bool,
     /// 60s by default.
     timeout: Option<Span>,
     /// One machine at a time, this far apart.
@@ -52,6 +52,10 @@ impl Act for Exec {
     fn validate(&self, scope: &Scope) -> Result<()> {
         ensure!(self.container.is_none() || self.pods.is_some(), "`container` goes with `pods`");
         if self.node.is_empty() { Ok(()) } else { scope.shape.has(&self.node) }
+    }
+
+    fn is_declared_fault(&self) -> bool {
+        self.fault
     }
 
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {

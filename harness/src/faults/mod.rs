@@ -51,6 +51,11 @@ pub trait Act: Send + Sync {
         Ok(())
     }
 
+    /// Whether the scenario makes a fault of what is otherwise a plain action.
+    fn is_declared_fault(&self) -> bool {
+        false
+    }
+
     /// The versions that it needs beside the cluster's own.
     fn versions(&self) -> Vec<(Component, Wanted)> {
         Vec::new()
@@ -79,10 +84,10 @@ macro_rules! actions {
             }
 
             pub fn nature(&self) -> Nature {
-                match self {
-                    Self::Exec(exec) if exec.fault => Nature::Fault,
-                    $(Self::$variant(_) => Nature::$nature,)*
+                if self.is_declared_fault() {
+                    return Nature::Fault;
                 }
+                match self { $(Self::$variant(_) => Nature::$nature,)* }
             }
         }
 

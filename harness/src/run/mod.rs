@@ -139,6 +139,8 @@ impl Run<'_> {
         host::check_room(&supply.home)?;
         failpoint("preparing");
         let parts = fetch(supply, &plan.shape, plan.actions().collect()).await?;
+        // Again, since the downloads may have used it up.
+        host::check_room(&supply.home)?;
 
         let blueprint =
             Blueprint { shape: plan.shape.clone(), parts, egress: plan.egress, cold: self.options.cold };

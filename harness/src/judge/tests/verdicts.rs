@@ -4,7 +4,7 @@ use super::{END, Run, START, bad, good, killing, millis, moment};
 use crate::clock::Moment;
 use crate::history::{Event, Sample};
 use crate::judge::Verdict::{Fail, Inconclusive, Pass, Reproduced};
-use crate::judge::{Judgement, Record, StepVerdict, Verdict};
+use crate::judge::{Judgement, Record, StepVerdict};
 
 const QUIET: &str = "steps: [{for: 2s, expect: {get.errors: 0}}]";
 const RECOVERS: &str = "steps: [{within: 3s, for: 2s, expect: {get.errors: 0}}]";
@@ -206,12 +206,12 @@ fn late_by(lag: u64, run: Run, times: std::ops::Range<u64>) -> Run {
 #[test]
 fn errors_in_a_starved_cluster_neither_fail_nor_pass_a_step() {
     let erring = || Run::showing(bad(), 1500..2500);
-    for (expect, unstarved) in [("get.errors: 0", Verdict::Fail), ("get.errors: 1..", Verdict::Pass)] {
-        assert_eq!(starved(erring(), 1500..2500).verdict(expect), Verdict::Inconclusive);
+    for (expect, unstarved) in [("get.errors: 0", Fail), ("get.errors: 1..", Pass)] {
+        assert_eq!(starved(erring(), 1500..2500).verdict(expect), Inconclusive);
         assert_eq!(starved(erring(), 1500..2000).verdict(expect), unstarved, "one late beat");
         assert_eq!(starved(erring(), 5000..9000).verdict(expect), unstarved, "outside the window");
     }
-    assert_eq!(starved(Run::healthy(), 1500..2500).verdict("get.errors: 0"), Verdict::Pass);
+    assert_eq!(starved(Run::healthy(), 1500..2500).verdict("get.errors: 0"), Pass);
 }
 
 #[test]
