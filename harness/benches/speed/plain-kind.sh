@@ -20,11 +20,17 @@ sh "$repository/clusters/images/engine.sh" "$parts" "$work/data" "$work/sock" &>
 timeout 60 sh -c 'until docker info; do sleep 0.2; done' &>/dev/null
 image=$(docker images --format '{{.Repository}}:{{.Tag}}' | grep -m1 "node.*$kubernetes")
 
+# etcd has mutual TLS, as unkind's has. One self-signed certificate serves every end.
+mkdir -p "$work/tls"
+openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=etcd \
+    -addext subjectAltName=IP:10.213.0.101,IP:10.213.0.102,IP:10.213.0.103 \
+    -keyout "$work/tls/key" -out "$work/tls/crt" &>"$work/log"
+
 cat >"$work/kind.yaml" <<END
 kind: Cluster
 apiVersion: kind.x-k8s.io/v1alpha4
 networking: {disableDefaultCNI: true}
-nodes: [{role: control-plane}, {role: worker}, {role: worker}]
+nodes: [{role: control-plane, extraMounts: [{hostPath: "$work/tls", containerPath: /etc/kubernetes/pki/plain}]}, {role: worker}, {role: worker}]
 containerdConfigPatches: ["[plugins.\"io.containerd.grpc.v1.cri\"]\nrestrict_oom_score_adj = true"]
 kubeadmConfigPatches:
   - '{kind: KubeletConfiguration, oomScoreAdj: 0}'
@@ -32,16 +38,22 @@ kubeadmConfigPatches:
   - |
     kind: ClusterConfiguration
     dns: {imageRepository: unkind.local, imageTag: 1.8.4}
-    etcd: {external: {endpoints: ["http://10.213.0.101:2379", "http://10.213.0.102:2379", "http://10.213.0.103:2379"]}}
+    etcd:
+      external:
+        endpoints: ["https://10.213.0.101:2379", "https://10.213.0.102:2379", "https://10.213.0.103:2379"]
+        caFile: /etc/kubernetes/pki/plain/crt
+        certFile: /etc/kubernetes/pki/plain/crt
+        keyFile: /etc/kubernetes/pki/plain/key
 END
 
 start_etcd() {
-    local own=http://10.213.0.10$1
+    local own=https://10.213.0.10$1
     docker run --detach --network plain --ip "10.213.0.10$1" --volume "$state/parts/etcd-$etcd:/opt/etcd:ro" \
-        --entrypoint /opt/etcd/etcd "$image" --name "e$1" --data-dir /var/lib/etcd \
+        --volume "$work/tls:/tls:ro" --entrypoint /opt/etcd/etcd "$image" --name "e$1" --data-dir /var/lib/etcd \
+        --{,peer-}{cert-file=/tls/crt,key-file=/tls/key,trusted-ca-file=/tls/crt,client-cert-auth} \
         --listen-client-urls "$own:2379" --advertise-client-urls "$own:2379" \
         --listen-peer-urls "$own:2380" --initial-advertise-peer-urls "$own:2380" \
-        --initial-cluster e1=http://10.213.0.101:2380,e2=http://10.213.0.102:2380,e3=http://10.213.0.103:2380
+        --initial-cluster e1=https://10.213.0.101:2380,e2=https://10.213.0.102:2380,e3=https://10.213.0.103:2380
 }
 
 # Each node's pod range is numbered as its address is.
