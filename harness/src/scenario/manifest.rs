@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::catalogue::yaml_files;
 use super::limits;
-use super::tree::{read_text, refuse_deep_nesting, syntax_problem};
+use super::tree::{no_break_hint, read_text, refuse_deep_nesting, syntax_problem};
 
 /// One object.
 #[derive(Clone, Debug)]
@@ -83,8 +83,10 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Manifest>> {
             _ => vec![Manifest::new(document, value)],
         };
         for object in objects {
-            let line = first_line + 1;
-            manifests.push(object.or_else(|error| bail!("{name}:{line}: this object {error}"))?);
+            manifests.push(object.or_else(|error| {
+                let hint = no_break_hint(text).map(|hint| format!("; {hint}")).unwrap_or_default();
+                bail!("{name}:{}: this object {error}{hint}", first_line + 1)
+            })?);
         }
     }
     Ok(manifests)
@@ -103,10 +105,14 @@ mod tests {
     const MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
 
     #[test]
-    fn empty_documents_and_windows_line_ends_change_nothing() {
-        let text = format!("# head\n---\n{MAP}--- # two\n{MAP}---\n").replace('\n', "\r\n");
-        let names: Vec<_> = parse("m.yaml", &text).unwrap().into_iter().map(|m| m.name).collect();
-        assert_eq!(names, ["a", "a"]);
+    fn empty_documents_and_line_ends_change_nothing() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for end in ["\n", "\r\n", "\r"] {
+            std::fs::write(&file, format!("# head\n---\n{MAP}--- # two\n{MAP}---\n").replace('\n', end))
+                .unwrap();
+            let names: Vec<_> = read(file.path()).unwrap().into_iter().map(|m| m.name).collect();
+            assert_eq!(names, ["a", "a"], "{end:?}");
+        }
     }
 
     #[test]
@@ -114,5 +120,6 @@ mod tests {
         let error = |rest| parse("m.yaml", &format!("{MAP}---\n{rest}")).unwrap_err().to_string();
         assert!(error("a: b\n\tc: d\n").starts_with("m.yaml:6:"));
         assert_eq!(error("kind: Pod\n"), "m.yaml:4: this object has no `apiVersion`");
+        assert!(error(&MAP.replace(": ", ":\u{a0}")).contains("no-break space"));
     }
 }

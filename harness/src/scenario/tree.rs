@@ -127,7 +127,7 @@ pub struct Document {
     as_written: Node,
 }
 
-/// A text file's contents, without a byte order mark.
+/// A YAML file's text, without a byte order mark, and with each line end as YAML reads it.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, Problem> {
     let problem = |mistake| Problem::about(path.display(), mistake);
     let mut bytes = Vec::new();
@@ -142,7 +142,7 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, Problem> {
         let line = valid.filter(|&&byte| byte == b'\n').count() + 1;
         problem(Mistake::new(format!("line {line} is not UTF-8")).help("save the file as UTF-8"))
     })?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// The scanner's time grows with the square of the nesting, so this comes before it.
@@ -168,13 +168,19 @@ fn too_deep() -> Mistake {
     Mistake::new(format!("nested deeper than the limit of {} levels", limits::NESTING))
 }
 
+/// Text pasted from a web page often has these, and they look like any other space.
+pub fn no_break_hint(text: &str) -> Option<&'static str> {
+    text.contains(":\u{a0}")
+        .then_some("a colon in this file is followed by a no-break space; type an ordinary one")
+}
+
 pub fn syntax_problem(name: &str, text: &str, error: &serde_yaml::Error) -> Problem {
     let mistake = Mistake::new(error);
     let Some(location) = error.location() else { return Problem::about(name, mistake) };
     let line = text.lines().nth(location.line().saturating_sub(1)).unwrap_or_default();
-    let help = match (line.contains('\t'), text.contains(":\u{a0}")) {
+    let help = match (line.contains('\t'), no_break_hint(text)) {
         (true, _) => "this line has a tab; YAML indents with spaces",
-        (_, true) => "a colon in this file is followed by a no-break space; type an ordinary one",
+        (_, Some(hint)) => hint,
         _ => "check the indentation, and quote text that holds `: `, `#`, `,` or brackets",
     };
     Problem::located(name, text, &location, mistake.help(help))
