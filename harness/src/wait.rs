@@ -30,7 +30,7 @@ where
             Err(_) => break,
         }
         // Quick at first, and light on the machine when the wait is long.
-        let pause = start.elapsed() / 8;
+        let pause = start.elapsed() / 40;
         sleep(pause.clamp(Duration::from_millis(100), Duration::from_millis(700))).await;
     }
     Err(last.context(format!("waited {} for {what}", brief(limit))))

@@ -86,6 +86,7 @@ bring_up() {
     kubectl -n kube-system rollout status --timeout 3m daemonset/kube-proxy deployment/coredns
     kubectl -n ingress rollout status --timeout 3m deployment/traefik
     kubectl rollout status --timeout 3m deployment/web
+    for node in "${nodes[@]}"; do kubectl -n kube-node-lease wait --for=create --timeout 3m "lease/$node"; done
 }
 
 tidy() {

@@ -57,11 +57,7 @@ impl Cluster {
             self.start_companion(Host::Client),
             self.start_controllers(),
         )?;
-        let create = |pod| async move { self.api.send(Method::POST, SYSTEM_PODS, Some(pod)).await?.json() };
-        tokio::try_join!(
-            try_join_all(checkpoint.proxies.iter().map(create)),
-            try_join_all(self.shape.nodes().into_iter().map(|node| self.wake_kubelet(node))),
-        )?;
+        try_join_all(self.shape.nodes().into_iter().map(|node| self.wake_node(checkpoint, node))).await?;
         until(seconds(120), "the API server", || self.api.get("/readyz")).await.map(drop)
     }
 
@@ -117,17 +113,27 @@ impl Cluster {
         self.unpark_on_control_planes(&CONTROLLERS).await
     }
 
-    async fn wake_kubelet(&self, node: Host) -> Result<()> {
-        if let Host::ControlPlane(_) = node {
+    async fn wake_node(&self, checkpoint: &Checkpoint, node: Host) -> Result<()> {
+        let needs_start = if let Host::ControlPlane(_) = node {
             for component in CONTROLLERS {
                 self.process(component, node).await_running(1).await?;
             }
+            // A kubelet that has made no mirror pod is still backing off from the absent API server.
+            let mirror = format!("{SYSTEM_PODS}/{}-{node}", Component::KubeScheduler);
+            self.api.get(&mirror).await.is_err()
         } else {
             self.unpark(node, KUBELET_CONFIG).await?;
+            true
+        };
+        if needs_start {
+            let machine = self.machine(node);
+            until(seconds(30), "systemd", || machine.run(&["systemctl", "restart", "kubelet"])).await?;
         }
-        // A kubelet that started before the API server has backed off; a restart ends that.
-        let machine = self.machine(node);
-        until(seconds(30), "systemd", || machine.run(&["systemctl", "restart", "kubelet"])).await.map(drop)
+        // Only now: a restart in the middle of a container's start stalls the next kubelet for seconds.
+        for pod in checkpoint.proxies.iter().filter(|pod| pod["spec"]["nodeName"] == node.to_string()) {
+            self.api.send(Method::POST, SYSTEM_PODS, Some(pod)).await?.json()?;
+        }
+        Ok(())
     }
 
     async fn unpark_on_control_planes(&self, components: &[Component]) -> Result<()> {
