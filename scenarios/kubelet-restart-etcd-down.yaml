@@ -3,8 +3,9 @@ version: 1
 about: >
   Packets to etcd are dropped, and the kubelets are restarted one by one. The story says that
   containers restart and the ingress answers 503. Here every hop keeps answering and no container
-  restarts. Mount errors do appear, after some 95s: for the volume that holds a pod's token and a
-  ConfigMap. In the control etcd stays up, and the mount errors go with it.
+  restarts. Mount errors do appear, after some 95s, because no pod's token can be issued. Only in
+  some runs do they name a ConfigMap too, as the story's do. In the control etcd stays up, and the
+  mount errors go with it.
 tags: [incident, etcd, kubelet]
 params: {etcd-packets: dropped}
 controls: [{etcd-packets: delivered}]
@@ -21,7 +22,7 @@ probes:
   dns: {dns: web, timeout: 3s}
   api: {api: {get: configmap/site}}
   web: {pods: app=web}
-  mounts: {logs: {component: kubelet, node: workers, matching: MountVolume.SetUp failed.*failed to fetch token.*configmap}}
+  mounts: {logs: {component: kubelet, node: workers, matching: MountVolume.SetUp failed.*failed to fetch token}}
 always:
   edge.errors: 0
   ingress.errors: 0
