@@ -20,12 +20,12 @@ steps:
   - {name: the old pods finish, within: 15s, for: 2s, expect: {web.running: 2}}
   - name: both kubelets restart at once
     when: {apart: 0s}
-    do: &restart {restart: {component: kubelet, node: workers, every: $apart}}
+    do: {restart: {component: kubelet, node: workers}}
     for: 15s
     expect: {ingress.503: 20.., web.running: 2, web.restarted: 0}
   - name: one is ready again before the next restarts
     when: {apart: 15s}
-    do: *restart
+    do: {restart: {component: kubelet, node: workers, every: $apart}}
     for: 30s
     expect: {ingress.errors: 0, web.running: 2, web.restarted: 0}
   - name: recovery
