@@ -17,7 +17,7 @@ probes:
 always: {ingress.errors: 0, web.killed: 0, web.restarted: 0}
 steps:
   - name: split
-    do: {etcd-split: etcd-3}
+    do: {etcd-split: follower}
     within: 15s
     for: 10s
     expect: {list.empty: 15%..50%, cached.empty: 0}

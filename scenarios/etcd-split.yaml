@@ -29,8 +29,9 @@ always:
   web.killed: 0
   web.restarted: 0
 steps:
+  # Not the leader: a slow election can move the API server's watches to the stray member.
   - name: split
-    do: {etcd-split: {member: etcd-3, initial-cluster: $initial-cluster, state: $state}}
+    do: {etcd-split: {member: follower, initial-cluster: $initial-cluster, state: $state}}
   - name: two clusters
     when: &splits {initial-cluster: itself, state: new}
     within: 15s

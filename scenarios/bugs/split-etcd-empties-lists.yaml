@@ -12,7 +12,7 @@ probes:
   list: {api: {list: namespaces}}
 steps:
   - name: split
-    do: {etcd-split: etcd-3}
+    do: {etcd-split: follower}
     within: 20s
     expect: {get.404: 20%..45%}
   - name: lists are whole
