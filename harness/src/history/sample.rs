@@ -139,6 +139,7 @@ impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Number(number) => number.fmt(f),
+            Self::Text(text) if text.is_empty() => r#""""#.fmt(f),
             Self::Text(text) => text.fmt(f),
         }
     }

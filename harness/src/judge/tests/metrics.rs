@@ -76,6 +76,15 @@ fn a_gauge_must_hold_at_every_sample() {
 }
 
 #[test]
+fn an_empty_value_is_shown_in_quotes() {
+    let mut empty = good();
+    empty.set("value", String::new());
+    let judgement =
+        Run::showing(empty, 2000..2100).judged("steps: [{for: 2s, expect: {pod.value: Running}}]");
+    assert_eq!(judgement.steps[0].checks[0].1.observed, r#""""#);
+}
+
+#[test]
 fn an_unknown_gauge_satisfies_no_bound() {
     let run = Run::showing(Sample::blind("no answer"), 2000..2100);
     for expect in ["web.ready: 2", "web.ready: ..9", "pod.value: Running"] {
