@@ -50,6 +50,17 @@ pub fn cluster_id(status: &StatusResponse) -> u64 {
     status.header().map_or(0, etcd_client::ResponseHeader::cluster_id)
 }
 
+pub fn revision(status: &StatusResponse) -> i64 {
+    status.header().map_or(0, etcd_client::ResponseHeader::revision)
+}
+
+/// The largest cluster among members given by cluster id and revision. One that split off started
+/// empty, so the higher revision breaks a tie.
+pub fn main_cluster(members: &[(u64, i64)]) -> Option<u64> {
+    let size = |id: u64| members.iter().filter(|(other, _)| *other == id).count();
+    members.iter().max_by_key(|(id, revision)| (size(*id), *revision)).map(|(id, _)| *id)
+}
+
 pub fn leads(status: &StatusResponse) -> bool {
     status.header().is_some_and(|header| header.member_id() == status.leader())
 }
@@ -190,9 +201,10 @@ impl Cluster {
         let ask = |member: Member| async move { member.status().await.ok().map(|status| (member, status)) };
         let mut answers: Vec<_> =
             join_all(self.members().into_iter().map(ask)).await.into_iter().flatten().collect();
-        let ids: Vec<_> = answers.iter().map(|(_, status)| cluster_id(status)).collect();
-        let largest = ids.iter().rev().max_by_key(|id| ids.iter().filter(|other| other == id).count());
-        answers.retain(|(_, status)| Some(&cluster_id(status)) == largest);
+        let members: Vec<_> =
+            answers.iter().map(|(_, status)| (cluster_id(status), revision(status))).collect();
+        let main = main_cluster(&members);
+        answers.retain(|(_, status)| Some(cluster_id(status)) == main);
         answers
     }
 
@@ -271,5 +283,18 @@ impl Cluster {
         }
         try_join_all(members.iter().map(|member| member.start(roster, InitialState::New))).await?;
         try_join_all(members.iter().map(Member::await_healthy)).await?.pop().context("no members")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::main_cluster;
+
+    #[test]
+    fn a_stray_member_is_not_the_main_cluster_even_one_against_one() {
+        assert_eq!(main_cluster(&[(7, 900), (1, 600), (1, 600)]), Some(1));
+        assert_eq!(main_cluster(&[(7, 20), (1, 600)]), Some(1));
+        assert_eq!(main_cluster(&[(1, 600), (7, 20)]), Some(1));
+        assert_eq!(main_cluster(&[]), None);
     }
 }

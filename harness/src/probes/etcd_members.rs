@@ -8,7 +8,7 @@ use futures::future::join_all;
 
 use super::etcd_clients::Clients;
 use super::{Samples, schedule};
-use crate::cluster::etcd::{cluster_id, leads};
+use crate::cluster::etcd::{cluster_id, leads, main_cluster};
 use crate::history::{Cadence, Sample};
 use crate::scenario::metric::Metric;
 use crate::scenario::{Host, Unit};
@@ -111,8 +111,13 @@ async fn survey(clients: Clients, timeout: Duration) -> Result<Survey> {
 
 /// The best informed member of the largest cluster: its newest leader, if it has one.
 fn spokesman(reports: &[Report]) -> Option<&Report> {
-    let size = |cluster| reports.iter().filter(|report| report.cluster == cluster).count();
-    reports.iter().rev().max_by_key(|report| (size(report.cluster), report.leads, report.term))
+    let members: Vec<_> = reports.iter().map(|report| (report.cluster, report.revision)).collect();
+    let main = main_cluster(&members)?;
+    reports
+        .iter()
+        .rev()
+        .filter(|report| report.cluster == main)
+        .max_by_key(|report| (report.leads, report.term))
 }
 
 impl Survey {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::prelude::*;
 use crate::cluster::Cluster;
-use crate::cluster::etcd::Member;
+use crate::cluster::etcd::{Member, revision};
 
 /// Checks that a target is one member, and that others remain.
 fn validate_one_of_several(scope: &Scope, member: &Target) -> Result<()> {
@@ -25,8 +25,4 @@ async fn one(cluster: &Cluster, member: &Target) -> Result<Member> {
 
 async fn rejoin(cluster: Arc<Cluster>, member: Member) -> Result<String> {
     cluster.rejoin(&member).await
-}
-
-fn revision(status: &etcd_client::StatusResponse) -> i64 {
-    status.header().map_or(0, etcd_client::ResponseHeader::revision)
 }
