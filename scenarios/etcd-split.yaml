@@ -29,7 +29,7 @@ always:
   web.killed: 0
   web.restarted: 0
 steps:
-  # Not the leader: a slow election can move the API server's watches to the stray member.
+  # Not the leader: a slow election would turn this into bugs/healed-split-kills-pods.yaml.
   - name: split
     do: {etcd-split: {member: follower, initial-cluster: $initial-cluster, state: $state}}
   - name: two clusters
