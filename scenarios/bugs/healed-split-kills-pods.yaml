@@ -1,10 +1,10 @@
 # yaml-language-server: $schema=../schema.json
 version: 1
 about: >
-  Healing an etcd split kills every pod, if the other members had no leader for a few seconds of it.
-  They then cancel the API server's watches, which move to the stray member. The pod cache stalls
-  there, so the lists that ask a real member for its revision time out. Once the stray member is
-  gone, the kubelets stop their pods. In the control the leader stays. We know of no public report.
+  Healing an etcd split kills the workload, if the other members had no leader for a few seconds of it.
+  They then cancel the API server's watches, and two thirds of pod lists time out, probably because the
+  watch of pods has moved to the stray member. Once that member is gone, the kubelets stop the pods.
+  In the control the leader stays. We know of no public report.
 tags: [bug, etcd, api, kubelet]
 params: {leader: lost}
 controls: [{leader: kept}]
