@@ -12,7 +12,7 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
-use super::cri::{self, Runtime};
+use super::cri::{self, ContainerState, Runtime, SandboxState};
 use super::standing::is_alive;
 use crate::scenario::Pods;
 
@@ -119,16 +119,22 @@ impl Observer {
         };
         containers.sort_by(|a, b| a.id.cmp(&b.id));
         sandboxes.sort_by(|a, b| a.id.cmp(&b.id));
+        // A process can outlive the runtime's record of it, and the kubelet then starts another.
+        let container = |container: &cri::Container| Container {
+            id: container.id.clone(),
+            name: container.metadata.name.clone(),
+            pid: live_pid(&container.id).filter(|_| container.state() != ContainerState::Exited),
+        };
         let describe = |sandbox: &cri::Sandbox| Sandbox {
             id: sandbox.id.clone(),
             uid: sandbox.metadata.uid.clone(),
             namespace: sandbox.metadata.namespace.clone(),
             name: sandbox.metadata.name.clone(),
             labels: sandbox.labels.clone(),
-            pid: live_pid(&sandbox.id),
+            pid: live_pid(&sandbox.id).filter(|_| sandbox.state() == SandboxState::Ready),
             containers: (containers.iter())
-                .filter(|container| container.sandbox == sandbox.id && container.state != 0)
-                .map(|c| Container { id: c.id.clone(), name: c.metadata.name.clone(), pid: live_pid(&c.id) })
+                .filter(|listed| listed.sandbox == sandbox.id && listed.state() != ContainerState::Created)
+                .map(container)
                 .collect(),
         };
         Ok(Inventory(sandboxes.iter().map(describe).collect()))

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use prost::Message;
+use prost::{Enumeration, Message};
 use serde::{Deserialize, Serialize};
 use tonic::transport::{Channel, Endpoint};
 
@@ -26,8 +26,16 @@ pub struct Sandbox {
     pub id: String,
     #[prost(message, required, tag = 2)]
     pub metadata: SandboxMetadata,
+    #[prost(enumeration = "SandboxState", tag = 3)]
+    pub state: i32,
     #[prost(btree_map = "string, string", tag = 5)]
     pub labels: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Enumeration)]
+pub enum SandboxState {
+    Ready = 0,
+    NotReady = 1,
 }
 
 #[derive(Clone, Message)]
@@ -54,9 +62,16 @@ pub struct Container {
     pub sandbox: String,
     #[prost(message, required, tag = 3)]
     pub metadata: ContainerMetadata,
-    /// 0 means created, but not yet started.
-    #[prost(int32, tag = 6)]
+    #[prost(enumeration = "ContainerState", tag = 6)]
     pub state: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Enumeration)]
+pub enum ContainerState {
+    Created = 0,
+    Running = 1,
+    Exited = 2,
+    Unknown = 3,
 }
 
 #[derive(Clone, Message)]
