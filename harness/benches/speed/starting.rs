@@ -68,6 +68,7 @@ pub fn suite() -> Result<()> {
         anyhow::Ok((seconds, verdicts))
     };
     seconds_of(&unkind(["prepare", "catalogue"]))?;
+    time("storing checkpoints", &[])?;
     let (together, verdicts) = time("default jobs", &[])?;
     let (alone, expected) = time("--jobs 1 --cold", &["--jobs", "1", "--cold"])?;
     show("  the first against the second", "times", [together / alone]);

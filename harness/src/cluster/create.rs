@@ -10,12 +10,14 @@ use super::api::{Api, SYSTEM_PODS, items, text};
 use super::checkpoint::Checkpoint;
 use super::etcd::{self, InitialState};
 use super::pki::Pki;
-use super::{Cluster, Slot, readiness};
+use super::{Cluster, SLOTS, Slot, readiness};
 use crate::agent::files::{Files, write_private};
 use crate::history::Secrets;
 use crate::scenario::{Host, Network, Release, Shape};
 use crate::supply::{Parts, Supply};
 use crate::wait::{seconds, until};
+
+const NODE_LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
 
 /// All that decides what a cluster is.
 #[derive(Clone)]
@@ -25,6 +27,18 @@ pub struct Blueprint {
     pub egress: bool,
     /// Neither use nor store a checkpoint.
     pub cold: bool,
+}
+
+impl Blueprint {
+    /// A checkpoint fits only the slot that it was taken in. So that a suite finds its checkpoints
+    /// in whatever order it runs, each kind of cluster looks for a slot from a place of its own.
+    pub fn usual_slot(&self) -> u8 {
+        let Self { shape, parts, .. } = self;
+        let kind =
+            (shape.nodes(), shape.external_etcd, shape.audit, &parts.node_image, &parts.etcd_image.name);
+        let sum = ring::digest::digest(&ring::digest::SHA256, format!("{kind:?}").as_bytes());
+        1 + sum.as_ref()[0] % SLOTS
+    }
 }
 
 impl Cluster {
@@ -88,11 +102,24 @@ impl Cluster {
         };
         tokio::try_join!(self.run_kind(), beside)?;
         // A load balancer drops an API server that is still slow.
-        until(seconds(120), "the API server", || self.configure_dns()).await?;
+        let dns = until(seconds(120), "the API server", || self.configure_dns());
+        let workers = self.shape.nodes().into_iter().filter(|node| matches!(node, Host::Worker(_)));
+        tokio::try_join!(dns, try_join_all(workers.map(|worker| self.hasten_lease(worker))))?;
         if !self.cold {
             self.save_checkpoint().await.context("storing the checkpoint")?;
         }
         self.prepare_pod_network().await
+    }
+
+    /// A kubelet that asked for its lease before it had registered its node asks again only after ten
+    /// seconds. A new one asks at once.
+    async fn hasten_lease(&self, worker: Host) -> Result<()> {
+        let node = format!("/api/v1/nodes/{worker}");
+        until(seconds(120), &format!("{worker} to register"), || self.api.get(&node)).await?;
+        if self.api.get(&format!("{NODE_LEASES}/{worker}")).await.is_err() {
+            self.machine(worker).run(&["systemctl", "restart", "kubelet"]).await?;
+        }
+        Ok(())
     }
 
     /// Starts the cluster, up to where it takes objects. `await_working` sees it through.
@@ -135,8 +162,7 @@ impl Cluster {
                 items(&nodes).iter().filter(|node| readiness::is(node, "Ready")).count() == count,
                 "a node is not ready"
             );
-            let leases =
-                self.api.get("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases").await?;
+            let leases = self.api.get(NODE_LEASES).await?;
             ensure!(items(&leases).len() == count, "a node holds no lease");
             Ok(())
         })

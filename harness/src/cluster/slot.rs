@@ -190,9 +190,10 @@ pub struct Claim {
 }
 
 impl Claim {
-    pub async fn take(home: &Home, engine: &Engine, egress: bool) -> Result<Self> {
+    /// Takes the first free slot from the number `first` on, going round.
+    pub async fn take(home: &Home, engine: &Engine, first: u8, egress: bool) -> Result<Self> {
         let listen = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
-        for number in 1..=SLOTS {
+        for number in (first..=SLOTS).chain(1..first) {
             let slot = Slot::new(home, number)?;
             let Some(lock) = slot.try_lock(home)?.filter(|_| !slot.is_kept()) else { continue };
             slot.clear(engine).await?;

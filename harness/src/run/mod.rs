@@ -1,6 +1,7 @@
 //! One scenario's lifecycle, from an empty folder to its report.
 
 mod baseline;
+mod bring_up;
 pub mod folders;
 pub mod leftovers;
 mod recorder;
@@ -9,6 +10,7 @@ pub mod schedule;
 mod steps;
 pub mod suite;
 mod trouble;
+mod turn;
 mod wording;
 
 use std::collections::BTreeMap;
@@ -16,15 +18,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
+use futures::TryStreamExt;
 use futures::stream::{self, FuturesUnordered, StreamExt};
-use futures::{TryFutureExt, TryStreamExt};
 pub use rig::{Rig, Sourcing, fetch};
-use tokio::sync::SemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, SemaphorePermit};
 use tokio::task::{JoinHandle, JoinSet};
 
 use crate::cluster::{Blueprint, Claim, Cluster};
-use crate::faults::{Nature, Stage};
 use crate::history::{self, Begin, Event};
 use crate::probes::pulse;
 use crate::report::{RunReport, SCENARIO_FILE, label};
@@ -35,6 +36,8 @@ use recorder::Recorder;
 use steps::Steps;
 pub use trouble::caught;
 use trouble::failpoint;
+use turn::Allowance;
+pub use turn::Turn;
 
 /// How every run of an invocation goes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,7 +53,13 @@ pub struct Options {
 }
 
 /// Runs a plan in a new folder of `out`. Whatever goes wrong once it has begun is in the report.
-pub async fn perform(rig: &Rig, plan: &Arc<Plan>, options: Options, out: &Path) -> Result<RunReport> {
+pub async fn perform(
+    rig: &Rig,
+    plan: &Arc<Plan>,
+    options: Options,
+    turn: &Turn,
+    out: &Path,
+) -> Result<RunReport> {
     let release = rig.source.release(&plan.shape)?;
     let folder = folders::fresh(out, &folders::run_name(&plan.name, &release, &plan.settings))?;
     std::fs::write(folder.join(SCENARIO_FILE), &plan.text).context("saving the scenario")?;
@@ -60,6 +69,9 @@ pub async fn perform(rig: &Rig, plan: &Arc<Plan>, options: Options, out: &Path) 
         rig,
         plan,
         options,
+        turn,
+        job: None,
+        waited: Duration::ZERO,
         release,
         folder: &folder,
         recorder: recorder.clone(),
@@ -80,6 +92,7 @@ pub async fn perform(rig: &Rig, plan: &Arc<Plan>, options: Options, out: &Path) 
         recorder.trouble(&error);
     }
     run.streams.shutdown().await;
+    run.job = None;
     if let Err(error) = caught(run.save_logs()).await {
         recorder.live.note(&format!("the logs were not saved: {error:#}"));
     }
@@ -101,6 +114,10 @@ struct Run<'a> {
     rig: &'a Rig,
     plan: &'a Plan,
     options: Options,
+    turn: &'a Turn,
+    job: Option<OwnedSemaphorePermit>,
+    /// How long the working cluster stood idle for want of a job.
+    waited: Duration,
     release: Release,
     folder: &'a Path,
     recorder: Arc<Recorder>,
@@ -109,12 +126,6 @@ struct Run<'a> {
     cluster: Option<Arc<Cluster>>,
     booted: bool,
     streams: JoinSet<()>,
-}
-
-/// Why a cluster did not get ready. Only the first can be a bad checkpoint's doing.
-enum Stumble {
-    Boot(anyhow::Error),
-    SetUp(anyhow::Error),
 }
 
 impl Run<'_> {
@@ -148,13 +159,13 @@ impl Run<'_> {
 
         // Fetching and waiting for a turn are not the scenario's time.
         let limit = self.options.time_limit.unwrap_or(schedule::time_limit(plan));
-        let outcome = tokio::time::timeout(limit, self.play(supply, blueprint, permit)).await;
-        outcome.map_err(|_| {
-            anyhow!(
-                "the time limit of {} ran out; `--time-limit` raises it",
-                humantime::format_duration(limit)
-            )
-        })?
+        let allowance = Allowance::of(limit);
+        tokio::select! {
+            outcome = self.play(supply, blueprint, permit, &allowance) => outcome,
+            () = allowance.run_out() => {
+                bail!("the time limit of {} ran out; `--time-limit` raises it", humantime::format_duration(limit))
+            }
+        }
     }
 
     async fn play(
@@ -162,11 +173,13 @@ impl Run<'_> {
         supply: &Arc<Supply>,
         blueprint: Blueprint,
         permit: SemaphorePermit<'_>,
+        allowance: &Allowance,
     ) -> Result<()> {
         self.recorder.record(Event::Creating {});
-        let cluster = self.bring_up(supply, blueprint).await?;
+        let cluster = self.bring_up(supply, blueprint, allowance).await?;
         let versions = cluster.versions().await?;
-        self.recorder.record(Event::Ready { versions, models: cluster.models(), warm: cluster.is_warm() });
+        let (models, warm) = (cluster.models(), cluster.is_warm());
+        self.recorder.record(Event::Ready { versions, models, warm, waited: self.waited });
         cluster.begin_measuring().await?;
         drop(permit);
 
@@ -180,67 +193,6 @@ impl Run<'_> {
             without_faults: self.options.without_faults,
         };
         steps.run().await
-    }
-
-    async fn bring_up(&mut self, supply: &Arc<Supply>, blueprint: Blueprint) -> Result<Arc<Cluster>> {
-        let mut may_retry = true;
-        loop {
-            let cluster = self.allot(supply, blueprint.clone()).await?;
-            match self.start(&cluster).await {
-                Ok(()) => return Ok(cluster),
-                Err(Stumble::Boot(error)) if may_retry && cluster.is_warm() => {
-                    may_retry = false;
-                    self.recorder
-                        .live
-                        .note(&format!("the checkpoint did not start, so starting afresh: {error:#}"));
-                    self.streams.shutdown().await;
-                    cluster.discard_checkpoint().await?;
-                    // This removes the slot's network too, so the slot must be claimed again.
-                    cluster.slot.clear(&supply.engine).await?;
-                    (self.cluster, self.claim, self.booted) = (None, None, false);
-                }
-                Err(Stumble::Boot(error)) => return Err(error.context("the cluster did not start")),
-                Err(Stumble::SetUp(error)) => return Err(error.context("the set-up failed")),
-            }
-        }
-    }
-
-    async fn allot(&mut self, supply: &Arc<Supply>, blueprint: Blueprint) -> Result<Arc<Cluster>> {
-        // A task of its own, since a claim dropped halfway would leave a network that nobody removes.
-        let (shared, egress) = (supply.clone(), blueprint.egress);
-        let task = tokio::spawn(async move { Claim::take(&shared.home, &shared.engine, egress).await });
-        let taken = self.claiming.insert(task).await;
-        self.claiming = None;
-        let slot = self.claim.insert(taken??).slot.clone();
-        let cluster = Cluster::new(supply.clone(), slot, blueprint, self.recorder.secrets.clone()).await?;
-        Ok(self.cluster.insert(Arc::new(cluster)).clone())
-    }
-
-    async fn start(&mut self, cluster: &Arc<Cluster>) -> Result<(), Stumble> {
-        cluster.boot().await.map_err(Stumble::Boot)?;
-        self.booted = true;
-        failpoint("creating");
-        for events in [cluster.observe().map_err(Stumble::Boot)?, cluster.learn_secrets()] {
-            self.streams.spawn(self.recorder.clone().follow_events(events));
-        }
-        cluster.await_census().await.map_err(Stumble::Boot)?;
-        let ((), awaited) = tokio::try_join!(
-            cluster.await_working().map_err(Stumble::Boot),
-            self.set_up(cluster).map_err(Stumble::SetUp),
-        )?;
-        cluster.await_ready(&awaited).await.map_err(Stumble::SetUp)
-    }
-
-    /// Returns the objects that must be ready before the scenario starts.
-    async fn set_up(&self, cluster: &Arc<Cluster>) -> Result<Vec<String>> {
-        let stage = Stage { cluster, folder: &self.plan.folder, step: None };
-        let mut awaited = Vec::new();
-        for action in &self.plan.setup {
-            if !(self.options.without_faults && matches!(action.nature(), Nature::Fault)) {
-                awaited.extend(steps::act(action, &stage).await?.awaited);
-            }
-        }
-        Ok(awaited)
     }
 
     async fn start_probes(&mut self, cluster: &Arc<Cluster>) -> Result<()> {

@@ -37,7 +37,8 @@ fn until_the_window(out: &Path) -> Running {
 #[ignore = "slow: `just slow` and `.ci/run` run it"]
 fn slow_with_no_mishap_but_a_taken_port_it_passes() {
     let _turn = Turn::take();
-    let _first_slots_api = TcpListener::bind((Ipv4Addr::LOCALHOST, 21_034)).unwrap();
+    let api_of = |slot: u16| TcpListener::bind((Ipv4Addr::LOCALHOST, 21_002 + 32 * slot)).unwrap();
+    let _all_but_the_first: Vec<_> = (2..=64).map(api_of).collect();
     let out = tempfile::tempdir().unwrap();
     mishap(out.path(), &[]).exits(0);
 }

@@ -1,0 +1,106 @@
+//! A run's cluster, from claiming its slot to the end of the set-up.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures::TryFutureExt;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::trouble::failpoint;
+use super::turn::Allowance;
+use super::{Run, steps};
+use crate::cluster::{Blueprint, Claim, Cluster};
+use crate::faults::{Nature, Stage};
+use crate::supply::Supply;
+
+/// Why a cluster did not get ready. Only the first can be a bad checkpoint's doing.
+enum Stumble {
+    Boot(anyhow::Error),
+    SetUp(anyhow::Error),
+}
+
+impl Run<'_> {
+    pub(super) async fn bring_up(
+        &mut self,
+        supply: &Arc<Supply>,
+        blueprint: Blueprint,
+        allowance: &Allowance,
+    ) -> Result<Arc<Cluster>> {
+        let mut may_retry = true;
+        loop {
+            let cluster = self.allot(supply, blueprint.clone()).await?;
+            match self.start(&cluster, allowance).await {
+                Ok(()) => return Ok(cluster),
+                Err(Stumble::Boot(error)) if may_retry && cluster.is_warm() => {
+                    may_retry = false;
+                    self.recorder
+                        .live
+                        .note(&format!("the checkpoint did not start, so starting afresh: {error:#}"));
+                    self.streams.shutdown().await;
+                    cluster.discard_checkpoint().await?;
+                    // This removes the slot's network too, so the slot must be claimed again.
+                    cluster.slot.clear(&supply.engine).await?;
+                    (self.cluster, self.claim, self.booted) = (None, None, false);
+                }
+                Err(Stumble::Boot(error)) => return Err(error.context("the cluster did not start")),
+                Err(Stumble::SetUp(error)) => return Err(error.context("the set-up failed")),
+            }
+        }
+    }
+
+    async fn allot(&mut self, supply: &Arc<Supply>, blueprint: Blueprint) -> Result<Arc<Cluster>> {
+        // A task of its own, since a claim dropped halfway would leave a network that nobody removes.
+        let (shared, egress, first) = (supply.clone(), blueprint.egress, blueprint.usual_slot());
+        let task =
+            tokio::spawn(async move { Claim::take(&shared.home, &shared.engine, first, egress).await });
+        let taken = self.claiming.insert(task).await;
+        self.claiming = None;
+        let slot = self.claim.insert(taken??).slot.clone();
+        let cluster = Cluster::new(supply.clone(), slot, blueprint, self.recorder.secrets.clone()).await?;
+        Ok(self.cluster.insert(Arc::new(cluster)).clone())
+    }
+
+    async fn start(&mut self, cluster: &Arc<Cluster>, allowance: &Allowance) -> Result<(), Stumble> {
+        cluster.boot().await.map_err(Stumble::Boot)?;
+        self.booted = true;
+        failpoint("creating");
+        if self.job.is_none() {
+            self.job = Some(self.await_job(cluster, allowance).await.map_err(Stumble::Boot)?);
+        }
+        for events in [cluster.observe().map_err(Stumble::Boot)?, cluster.learn_secrets()] {
+            self.streams.spawn(self.recorder.clone().follow_events(events));
+        }
+        cluster.await_census().await.map_err(Stumble::Boot)?;
+        let ((), awaited) = tokio::try_join!(
+            cluster.await_working().map_err(Stumble::Boot),
+            self.set_up(cluster).map_err(Stumble::SetUp),
+        )?;
+        cluster.await_ready(&awaited).await.map_err(Stumble::SetUp)
+    }
+
+    /// This comes before the set-up, which may start a clock that the scenario counts on.
+    async fn await_job(&mut self, cluster: &Cluster, allowance: &Allowance) -> Result<OwnedSemaphorePermit> {
+        let mut taking = std::pin::pin!(self.turn.take());
+        tokio::select! {
+            biased;
+            job = &mut taking => return job,
+            working = cluster.await_working() => working?,
+        }
+        self.recorder.live.note("booted, and waiting for another run to end");
+        let (job, waited) = allowance.excuse(taking).await;
+        self.waited = waited;
+        job
+    }
+
+    /// Returns the objects that must be ready before the scenario starts.
+    async fn set_up(&self, cluster: &Arc<Cluster>) -> Result<Vec<String>> {
+        let stage = Stage { cluster, folder: &self.plan.folder, step: None };
+        let mut awaited = Vec::new();
+        for action in &self.plan.setup {
+            if !(self.options.without_faults && matches!(action.nature(), Nature::Fault)) {
+                awaited.extend(steps::act(action, &stage).await?.awaited);
+            }
+        }
+        Ok(awaited)
+    }
+}
