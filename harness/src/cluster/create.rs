@@ -97,29 +97,17 @@ impl Cluster {
             let members: Vec<_> =
                 self.shape.external_etcd_hosts().into_iter().map(|host| self.member(host)).collect();
             let roster = etcd::roster(&members);
-            try_join_all(members.iter().map(|member| member.launch(&roster, InitialState::New))).await?;
-            self.start_companion(Host::Client).await
+            try_join_all(members.iter().map(|member| member.launch(&roster, InitialState::New))).await
         };
         tokio::try_join!(self.run_kind(), beside)?;
         // A load balancer drops an API server that is still slow.
         let dns = until(seconds(120), "the API server", || self.configure_dns());
-        let workers = self.shape.nodes().into_iter().filter(|node| matches!(node, Host::Worker(_)));
-        tokio::try_join!(dns, try_join_all(workers.map(|worker| self.hasten_lease(worker))))?;
+        // Only now is there time to spare, while the workers wait for their leases.
+        tokio::try_join!(dns, self.start_companion(Host::Client))?;
         if !self.cold {
             self.save_checkpoint().await.context("storing the checkpoint")?;
         }
         self.prepare_pod_network().await
-    }
-
-    /// A kubelet that asked for its lease before it had registered its node asks again only after ten
-    /// seconds. A new one asks at once.
-    async fn hasten_lease(&self, worker: Host) -> Result<()> {
-        let node = format!("/api/v1/nodes/{worker}");
-        until(seconds(120), &format!("{worker} to register"), || self.api.get(&node)).await?;
-        if self.api.get(&format!("{NODE_LEASES}/{worker}")).await.is_err() {
-            self.machine(worker).run(&["systemctl", "restart", "kubelet"]).await?;
-        }
-        Ok(())
     }
 
     /// Starts the cluster, up to where it takes objects. `await_working` sees it through.
