@@ -13,7 +13,7 @@ use super::{Exit, refusal, select};
 use crate::history;
 use crate::judge::{Record, Verdict, judge};
 use crate::report::Terminal;
-use crate::run::{Options, Rig, Turn, perform};
+use crate::run::{Options, Rig, perform};
 use crate::scenario::{Mistake, Overrides, Plan, Scenario, Settings, Wanted, listed};
 use crate::supply::Source;
 
@@ -139,14 +139,8 @@ impl Subject {
         let plan = Arc::new(self.plan(version.into())?);
         let (mut trial, mut reason) = (Trial::Good, None);
         for _ in 0..self.repeat.unwrap_or(plan.attempts) {
-            let report = perform(
-                rig,
-                &plan,
-                Options { own_verdict: true, ..Options::default() },
-                &Turn::at_once(),
-                out,
-            )
-            .await?;
+            let report =
+                perform(rig, &plan, Options { own_verdict: true, ..Options::default() }, out).await?;
             ensure!(!rig.interrupt.is_cancelled(), "interrupted");
             // The report is judged by the saved file, which still has its `broken`.
             let mut record = Record::default();

@@ -17,8 +17,6 @@ use crate::scenario::{Host, Network, Release, Shape};
 use crate::supply::{Parts, Supply};
 use crate::wait::{seconds, until};
 
-const NODE_LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
-
 /// All that decides what a cluster is.
 #[derive(Clone)]
 pub struct Blueprint {
@@ -150,7 +148,8 @@ impl Cluster {
                 items(&nodes).iter().filter(|node| readiness::is(node, "Ready")).count() == count,
                 "a node is not ready"
             );
-            let leases = self.api.get(NODE_LEASES).await?;
+            let leases =
+                self.api.get("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases").await?;
             ensure!(items(&leases).len() == count, "a node holds no lease");
             Ok(())
         })

@@ -22,7 +22,7 @@ use self::search::{Search, Trial};
 use self::write::Output;
 use crate::judge::{Status, Verdict};
 use crate::report::{Report, RunReport};
-use crate::run::{Options, Rig, Turn, caught, fetch, perform, suite};
+use crate::run::{Options, Rig, caught, fetch, perform, suite};
 use crate::scenario::values::Span;
 use crate::scenario::{Exploration, Plan};
 use crate::signals::interruptible;
@@ -54,10 +54,7 @@ pub async fn explore(rig: &Arc<Rig>, plan: &Plan, effort: Effort, out: &Path) ->
         {
             let (rig, plan, out) = (rig.clone(), Arc::new(output.plan(&search, &trial)?), out.to_owned());
             running.spawn_blocking(move || {
-                (
-                    trial,
-                    Handle::current().block_on(caught(perform(&rig, &plan, options, &Turn::at_once(), &out))),
-                )
+                (trial, Handle::current().block_on(caught(perform(&rig, &plan, options, &out))))
             });
         }
         let Some(joined) = running.join_next().await else { break };

@@ -1,12 +1,11 @@
 //! The events of a run. Steps are numbered from 0.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::sample::{Cadence, Sample};
-use crate::clock::{Moment, micros};
+use crate::clock::Moment;
 use crate::scenario::{Host, Release, Settings};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,9 +26,6 @@ pub enum Event {
         versions: Release,
         models: Vec<String>,
         warm: bool,
-        /// How long the booted cluster waited for a job.
-        #[serde(default, with = "micros", skip_serializing_if = "Duration::is_zero")]
-        waited: Duration,
     },
     Probing {
         probe: String,

@@ -1,7 +1,6 @@
 //! A history, arranged for judging.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use crate::clock::Moment;
 use crate::history::{Begin, Cadence, Event, PULSE, Sample, Stamped};
@@ -33,8 +32,6 @@ pub struct StepTimes {
 #[derive(Clone, Debug)]
 pub struct Ready {
     pub at: Moment,
-    /// Since the cluster was asked for, less any wait for a job.
-    pub took: Duration,
     pub versions: Release,
     pub models: Vec<String>,
     pub warm: bool,
@@ -65,9 +62,8 @@ impl Record {
         match item {
             Event::Begin(begin) => self.begin = Some(begin),
             Event::Creating {} => self.creating = at,
-            Event::Ready { versions, models, warm, waited } => {
-                let took = (at - self.creating).saturating_sub(waited);
-                self.ready = Some(Ready { at, took, versions, models, warm });
+            Event::Ready { versions, models, warm } => {
+                self.ready = Some(Ready { at, versions, models, warm });
             }
             Event::Probing { probe, cadence } => {
                 self.series.insert(probe, Series { cadence, samples: Vec::new() });

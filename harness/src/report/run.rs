@@ -126,7 +126,7 @@ impl RunReport {
             supply: begin.map(|begin| begin.supply.clone()).unwrap_or_default(),
             warm: ready.is_some_and(|ready| ready.warm),
             seconds: Seconds {
-                ready: ready.map(|ready| rounded(ready.took.as_secs_f64())),
+                ready: ready.map(|ready| rounded((ready.at - record.creating).as_secs_f64())),
                 total: rounded(record.last.seconds()),
             },
             steps: judged

@@ -90,7 +90,7 @@ impl Live {
                 self.note("creating the cluster");
                 self.phase("creating the cluster");
             }
-            Event::Ready { versions, models, warm, .. } => {
+            Event::Ready { versions, models, warm } => {
                 let start = if *warm { "warm" } else { "cold" };
                 self.note(&format!(
                     "ready ({start}): Kubernetes {}, etcd {}",

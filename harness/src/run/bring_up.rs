@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use futures::TryFutureExt;
-use tokio::sync::OwnedSemaphorePermit;
 
 use super::trouble::failpoint;
-use super::turn::Allowance;
 use super::{Run, steps};
 use crate::cluster::{Blueprint, Claim, Cluster};
 use crate::faults::{Nature, Stage};
@@ -24,12 +22,11 @@ impl Run<'_> {
         &mut self,
         supply: &Arc<Supply>,
         blueprint: Blueprint,
-        allowance: &Allowance,
     ) -> Result<Arc<Cluster>> {
         let mut may_retry = true;
         loop {
             let cluster = self.allot(supply, blueprint.clone()).await?;
-            match self.start(&cluster, allowance).await {
+            match self.start(&cluster).await {
                 Ok(()) => return Ok(cluster),
                 Err(Stumble::Boot(error)) if may_retry && cluster.is_warm() => {
                     may_retry = false;
@@ -60,13 +57,10 @@ impl Run<'_> {
         Ok(self.cluster.insert(Arc::new(cluster)).clone())
     }
 
-    async fn start(&mut self, cluster: &Arc<Cluster>, allowance: &Allowance) -> Result<(), Stumble> {
+    async fn start(&mut self, cluster: &Arc<Cluster>) -> Result<(), Stumble> {
         cluster.boot().await.map_err(Stumble::Boot)?;
         self.booted = true;
         failpoint("creating");
-        if self.job.is_none() {
-            self.job = Some(self.await_job(cluster, allowance).await.map_err(Stumble::Boot)?);
-        }
         for events in [cluster.observe().map_err(Stumble::Boot)?, cluster.learn_secrets()] {
             self.streams.spawn(self.recorder.clone().follow_events(events));
         }
@@ -76,20 +70,6 @@ impl Run<'_> {
             self.set_up(cluster).map_err(Stumble::SetUp),
         )?;
         cluster.await_ready(&awaited).await.map_err(Stumble::SetUp)
-    }
-
-    /// This comes before the set-up, which may start a clock that the scenario counts on.
-    async fn await_job(&mut self, cluster: &Cluster, allowance: &Allowance) -> Result<OwnedSemaphorePermit> {
-        let mut taking = std::pin::pin!(self.turn.take());
-        tokio::select! {
-            biased;
-            job = &mut taking => return job,
-            working = cluster.await_working() => working?,
-        }
-        self.recorder.live.note("booted, and waiting for another run to end");
-        let (job, waited) = allowance.excuse(taking).await;
-        self.waited = waited;
-        job
     }
 
     /// Returns the objects that must be ready before the scenario starts.

@@ -10,7 +10,6 @@ pub mod schedule;
 mod steps;
 pub mod suite;
 mod trouble;
-mod turn;
 mod wording;
 
 use std::collections::BTreeMap;
@@ -18,11 +17,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 use futures::TryStreamExt;
 use futures::stream::{self, FuturesUnordered, StreamExt};
 pub use rig::{Rig, Sourcing, fetch};
-use tokio::sync::{OwnedSemaphorePermit, SemaphorePermit};
+use tokio::sync::SemaphorePermit;
 use tokio::task::{JoinHandle, JoinSet};
 
 use crate::cluster::{Blueprint, Claim, Cluster};
@@ -36,8 +35,6 @@ use recorder::Recorder;
 use steps::Steps;
 pub use trouble::caught;
 use trouble::failpoint;
-use turn::Allowance;
-pub use turn::Turn;
 
 /// How every run of an invocation goes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,13 +50,7 @@ pub struct Options {
 }
 
 /// Runs a plan in a new folder of `out`. Whatever goes wrong once it has begun is in the report.
-pub async fn perform(
-    rig: &Rig,
-    plan: &Arc<Plan>,
-    options: Options,
-    turn: &Turn,
-    out: &Path,
-) -> Result<RunReport> {
+pub async fn perform(rig: &Rig, plan: &Arc<Plan>, options: Options, out: &Path) -> Result<RunReport> {
     let release = rig.source.release(&plan.shape)?;
     let folder = folders::fresh(out, &folders::run_name(&plan.name, &release, &plan.settings))?;
     std::fs::write(folder.join(SCENARIO_FILE), &plan.text).context("saving the scenario")?;
@@ -69,9 +60,6 @@ pub async fn perform(
         rig,
         plan,
         options,
-        turn,
-        job: None,
-        waited: Duration::ZERO,
         release,
         folder: &folder,
         recorder: recorder.clone(),
@@ -92,7 +80,6 @@ pub async fn perform(
         recorder.trouble(&error);
     }
     run.streams.shutdown().await;
-    run.job = None;
     if let Err(error) = caught(run.save_logs()).await {
         recorder.live.note(&format!("the logs were not saved: {error:#}"));
     }
@@ -114,10 +101,6 @@ struct Run<'a> {
     rig: &'a Rig,
     plan: &'a Plan,
     options: Options,
-    turn: &'a Turn,
-    job: Option<OwnedSemaphorePermit>,
-    /// How long the working cluster stood idle for want of a job.
-    waited: Duration,
     release: Release,
     folder: &'a Path,
     recorder: Arc<Recorder>,
@@ -159,13 +142,13 @@ impl Run<'_> {
 
         // Fetching and waiting for a turn are not the scenario's time.
         let limit = self.options.time_limit.unwrap_or(schedule::time_limit(plan));
-        let allowance = Allowance::of(limit);
-        tokio::select! {
-            outcome = self.play(supply, blueprint, permit, &allowance) => outcome,
-            () = allowance.run_out() => {
-                bail!("the time limit of {} ran out; `--time-limit` raises it", humantime::format_duration(limit))
-            }
-        }
+        let outcome = tokio::time::timeout(limit, self.play(supply, blueprint, permit)).await;
+        outcome.map_err(|_| {
+            anyhow!(
+                "the time limit of {} ran out; `--time-limit` raises it",
+                humantime::format_duration(limit)
+            )
+        })?
     }
 
     async fn play(
@@ -173,13 +156,11 @@ impl Run<'_> {
         supply: &Arc<Supply>,
         blueprint: Blueprint,
         permit: SemaphorePermit<'_>,
-        allowance: &Allowance,
     ) -> Result<()> {
         self.recorder.record(Event::Creating {});
-        let cluster = self.bring_up(supply, blueprint, allowance).await?;
+        let cluster = self.bring_up(supply, blueprint).await?;
         let versions = cluster.versions().await?;
-        let (models, warm) = (cluster.models(), cluster.is_warm());
-        self.recorder.record(Event::Ready { versions, models, warm, waited: self.waited });
+        self.recorder.record(Event::Ready { versions, models: cluster.models(), warm: cluster.is_warm() });
         cluster.begin_measuring().await?;
         drop(permit);
 

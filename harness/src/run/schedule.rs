@@ -24,33 +24,10 @@ pub fn time_limit(plan: &Plan) -> Duration {
     seconds((2 * estimate(plan).as_secs()).max(30 * 60))
 }
 
-/// How many runs may be under way, by their weights.
-#[derive(Clone, Copy, Debug)]
-pub struct Room {
-    /// How many are watched at once.
-    pub jobs: usize,
-    /// How many more may boot meanwhile.
-    ahead: usize,
-    /// How many the memory holds.
-    memory: usize,
-}
-
-impl Room {
-    /// A cluster that is only being watched takes from half a core to most of one. More would starve.
-    pub fn of(cores: usize, free_memory: Option<u64>) -> Self {
-        let fitting = free_memory.and_then(|bytes| usize::try_from(bytes / MEMORY_PER_RUN).ok());
-        let memory = fitting.unwrap_or(usize::MAX);
-        Self { jobs: cores.min(memory).max(1), ahead: cores / 2, memory }
-    }
-
-    pub fn exactly(jobs: usize) -> Self {
-        Self { jobs, ahead: 0, memory: jobs }
-    }
-
-    /// Whether a run may begin beside runs that weigh `load`.
-    pub fn admits(self, load: usize, weight: usize) -> bool {
-        load == 0 || (load < self.jobs + self.ahead && load + weight <= self.memory)
-    }
+/// A cluster that is only being watched takes from half a core to most of one. More would starve.
+pub fn default_jobs(cores: usize, free_memory: Option<u64>) -> usize {
+    let fitting = free_memory.and_then(|bytes| usize::try_from(bytes / MEMORY_PER_RUN).ok());
+    cores.min(fitting.unwrap_or(usize::MAX)).max(1)
 }
 
 /// How many of the default jobs a run fills. API servers are most of what a cluster costs.
@@ -59,16 +36,9 @@ pub fn weight(plan: &Plan) -> usize {
 }
 
 /// Positions in `lengths`. Equals keep their order.
-fn longest_first(lengths: &[Duration]) -> Vec<usize> {
+pub fn longest_first(lengths: &[Duration]) -> Vec<usize> {
     let mut order: Vec<_> = (0..lengths.len()).collect();
     order.sort_by_key(|position| Reverse(lengths[*position]));
-    order
-}
-
-/// Heavy runs go first, since later each would leave jobs idle until enough of them are free.
-pub fn order(lengths: &[Duration], weights: &[usize]) -> Vec<usize> {
-    let mut order = longest_first(lengths);
-    order.sort_by_key(|position| Reverse(weights[*position]));
     order
 }
 
@@ -94,26 +64,10 @@ mod tests {
 
     #[test]
     fn jobs_fit_the_cores_and_the_memory() {
-        let watched_and_alive =
-            |room: Room| (room.jobs, (0..).take_while(|load| room.admits(*load, 1)).count());
-        assert_eq!(watched_and_alive(Room::of(4, Some(64 * GIB))), (4, 6));
-        assert_eq!(watched_and_alive(Room::of(16, Some(8 * GIB))), (3, 3));
-        assert_eq!(watched_and_alive(Room::of(4, Some(GIB))), (1, 1));
-        assert_eq!(watched_and_alive(Room::of(2, None)), (2, 3));
-        assert_eq!(watched_and_alive(Room::of(1, None)), (1, 1));
-        assert_eq!(watched_and_alive(Room::exactly(2)), (2, 2));
-    }
-
-    #[test]
-    fn a_heavy_run_boots_ahead_only_if_the_memory_holds_it() {
-        assert!(Room::of(2, Some(10 * GIB)).admits(2, 2));
-        assert!(!Room::of(2, Some(8 * GIB)).admits(2, 2));
-        assert!(Room::of(2, Some(GIB)).admits(0, 2));
-    }
-
-    #[test]
-    fn heavy_runs_go_first_and_then_long_ones() {
-        assert_eq!(order(&[10, 30, 5, 20].map(seconds), &[1, 1, 2, 1]), [2, 1, 3, 0]);
+        assert_eq!(default_jobs(4, Some(64 * GIB)), 4);
+        assert_eq!(default_jobs(16, Some(8 * GIB)), 3);
+        assert_eq!(default_jobs(4, Some(GIB)), 1);
+        assert_eq!(default_jobs(2, None), 2);
     }
 
     proptest! {

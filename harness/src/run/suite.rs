@@ -1,18 +1,16 @@
 //! Many runs, side by side.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tokio::runtime::Handle;
-use tokio::sync::Semaphore;
 use tokio::task::{JoinError, JoinSet};
 
 use super::rig::cores;
-use super::schedule::Room;
 use super::trouble::{caught, cause};
-use super::{Options, Rig, Turn, perform, schedule};
+use super::{Options, Rig, perform, schedule};
 use crate::judge::Verdict;
 use crate::report::{PAGE_FILE, Report, RunReport, Shard, Terminal};
 use crate::scenario::{Plan, Shape};
@@ -36,13 +34,13 @@ pub fn runs(plans: Vec<Plan>, repeat: usize, shard: Option<Shard>) -> Vec<Arc<Pl
     schedule::share(&lengths, shard).into_iter().map(|position| all[position].clone()).collect()
 }
 
-fn default_room() -> Room {
-    Room::of(cores(), host::available_memory())
+fn default_jobs() -> usize {
+    schedule::default_jobs(cores(), host::available_memory())
 }
 
 /// How many runs like this one the machine has room for.
 pub fn side_by_side(plan: &Plan) -> usize {
-    (default_room().jobs / schedule::weight(plan).max(1)).max(1)
+    (default_jobs() / schedule::weight(plan).max(1)).max(1)
 }
 
 /// The reports of the runs that began, in the order asked.
@@ -53,31 +51,28 @@ pub async fn perform_all(
     jobs: Option<usize>,
     out: &Path,
 ) -> Vec<RunReport> {
-    let room = jobs.map(|jobs| jobs.min(runs.len())).map_or_else(default_room, Room::exactly);
-    let weights: Vec<_> = runs.iter().map(|plan| jobs.map_or(schedule::weight(plan), |_| 1)).collect();
-    let options = Options { among_others: room.admits(1, 1) && runs.len() > 1, ..options };
+    let weight = |position: usize| if jobs.is_some() { 1 } else { schedule::weight(&runs[position]) };
+    let jobs = jobs.unwrap_or_else(default_jobs);
+    let options = Options { among_others: jobs > 1 && runs.len() > 1, ..options };
     let lengths: Vec<_> = runs.iter().map(|plan| schedule::estimate(plan)).collect();
-    let mut waiting = VecDeque::from(schedule::order(&lengths, &weights));
-    let jobs = Arc::new(Semaphore::new(room.jobs));
-    let mut loads = HashMap::new();
+    let mut waiting = schedule::longest_first(&lengths);
+    let mut weights = HashMap::new();
     let mut running = JoinSet::new();
     let mut reports = BTreeMap::new();
     loop {
-        while let Some(&position) = waiting.front()
-            && room.admits(loads.values().sum(), weights[position])
-            && !rig.interrupt.is_cancelled()
-        {
-            waiting.pop_front();
-            let turn = Turn::among(&jobs, weights[position].min(room.jobs));
+        while !rig.interrupt.is_cancelled() {
+            let load: usize = weights.values().sum();
+            let fits = |position: &usize| load == 0 || load + weight(*position) <= jobs;
+            let Some(position) = waiting.extract_if(.., |position| fits(position)).next() else { break };
             let (rig, plan, out) = (rig.clone(), runs[position].clone(), out.to_owned());
             // A thread each, so that judging one run never holds up another's probes.
             let task = running.spawn_blocking(move || {
-                (position, Handle::current().block_on(caught(attempt(rig, plan, options, turn, out))))
+                (position, Handle::current().block_on(caught(attempt(rig, plan, options, out))))
             });
-            loads.insert(task.id(), weights[position]);
+            weights.insert(task.id(), weight(position));
         }
         let Some(joined) = running.join_next_with_id().await else { return reports.into_values().collect() };
-        loads.remove(&joined.as_ref().map_or_else(JoinError::id, |(id, _)| *id));
+        weights.remove(&joined.as_ref().map_or_else(JoinError::id, |(id, _)| *id));
         // A run without a report shows in the suite's report as a gap.
         match joined {
             Ok((_, (position, Ok(report)))) => drop(reports.insert(position, report)),
@@ -88,16 +83,10 @@ pub async fn perform_all(
 }
 
 /// A racy bug gets several tries to show. Any other result stands.
-async fn attempt(
-    rig: Arc<Rig>,
-    plan: Arc<Plan>,
-    options: Options,
-    turn: Turn,
-    out: PathBuf,
-) -> Result<RunReport> {
+async fn attempt(rig: Arc<Rig>, plan: Arc<Plan>, options: Options, out: PathBuf) -> Result<RunReport> {
     let mut number = 1;
     loop {
-        let report = perform(&rig, &plan, options, &turn, &out).await;
+        let report = perform(&rig, &plan, options, &out).await;
         let report = report.with_context(|| format!("{} could not be recorded", plan.name))?;
         let is_absent = report.reason.as_ref().is_some_and(|reason| reason.starts_with("not reproduced"));
         if !is_absent || number >= plan.attempts || rig.interrupt.is_cancelled() {

@@ -11,7 +11,6 @@ mod incident;
 mod leftovers;
 mod mishaps;
 mod own_things;
-mod suites;
 mod users_docker;
 mod verdicts;
 mod vocabulary;
