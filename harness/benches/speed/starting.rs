@@ -71,7 +71,7 @@ pub fn suite() -> Result<()> {
     time("storing checkpoints", &[])?;
     let (together, verdicts) = time("default jobs", &[])?;
     let (alone, expected) = time("--jobs 1 --cold", &["--jobs", "1", "--cold"])?;
-    show("  the first against the second", "times", [together / alone]);
+    show("  default jobs against that", "times", [together / alone]);
     ensure!(verdicts == expected, "the verdicts differ: {verdicts:#?} and {expected:#?}");
     Ok(())
 }
