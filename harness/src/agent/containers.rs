@@ -76,10 +76,12 @@ impl Containers {
         Self { pods, name, chosen: BTreeMap::new() }
     }
 
+    pub fn include(&self, sandbox: &Sandbox) -> bool {
+        self.chosen.get(&sandbox.uid).copied().unwrap_or_else(|| sandbox.is_in(&self.pods))
+    }
+
     pub fn running<'a>(&'a self, inventory: &'a Inventory) -> impl Iterator<Item = &'a Container> {
-        let sandboxes = inventory.0.iter().filter(|sandbox| {
-            self.chosen.get(&sandbox.uid).copied().unwrap_or_else(|| sandbox.is_in(&self.pods))
-        });
+        let sandboxes = inventory.0.iter().filter(|sandbox| self.include(sandbox));
         sandboxes.flat_map(|sandbox| &sandbox.containers).filter(|container| {
             container.pid.is_some() && self.name.as_ref().is_none_or(|name| *name == container.name)
         })

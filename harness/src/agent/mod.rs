@@ -53,6 +53,10 @@ pub enum Task {
     Remove {
         name: String,
     },
+    /// Fails unless what was installed under this name still works.
+    Verify {
+        name: String,
+    },
     /// Prints how many packets a filter has counted, or `null` if it is not there.
     Counted {
         table: String,
@@ -81,6 +85,8 @@ pub enum Task {
     Sample {
         probe: Remote,
         cadence: Cadence,
+        /// The process whose network it has entered.
+        sandbox: Option<i32>,
     },
     /// Sends a packet or two towards an address, whatever becomes of them.
     Knock(SocketAddrV4),
@@ -122,6 +128,7 @@ async fn perform(task: Task) -> Result<()> {
         Task::Boot(command) => standing::boot(&command),
         Task::Install { name, standing } => print(&standing::install(&name, &standing)?),
         Task::Remove { name } => print(&standing::remove(&name)?),
+        Task::Verify { name } => print(&standing::verify(&name)?),
         Task::Counted { table } => print(&filter::counted(&table)?),
         Task::Become(launch) => launch.take_over(),
         Task::Read(paths) => print(&files::Files::read(&paths)?),
@@ -132,7 +139,9 @@ async fn perform(task: Task) -> Result<()> {
         Task::CountInotify => print(&Instances::count()?),
         Task::Exec { container, command, limit } => print(&cri::exec(container, command, limit).await?),
         Task::Signal { container, signal } => print(&containers::signal(&container, signal)?),
-        Task::Sample { probe, cadence } => relay(probe.samples(cadence).await?).await,
+        Task::Sample { probe, cadence, sandbox } => {
+            relay(probe.samples_beside(sandbox, cadence).await?).await
+        }
         Task::Knock(address) => print(&knock(address).await?),
         Task::Logs => logs::print_all(),
         Task::Supervise => supervisor::supervise().await,

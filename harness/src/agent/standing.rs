@@ -90,6 +90,23 @@ pub fn install(name: &str, standing: &Standing) -> Result<Option<u32>> {
     apply(&path(name))
 }
 
+/// The process id of a daemon that must be at work.
+fn daemon(file: &Path) -> Result<i32> {
+    let pid = fs::read_to_string(file.with_extension("pid"))?.parse()?;
+    let log = fs::read_to_string(file.with_extension("log"))?;
+    ensure!(is_alive(pid), "the daemon behind this fault has died. {log}");
+    ensure!(state(pid) != Some('T'), "the daemon behind this fault is paused");
+    Ok(pid)
+}
+
+pub fn verify(name: &str) -> Result<()> {
+    let standing = read(&path(name))?;
+    if let Some(table) = &standing.filter {
+        filter::counted(&table.name)?.context("the rules behind this fault are gone")?;
+    }
+    standing.daemon.map_or(Ok(()), |_| daemon(&path(name)).map(drop))
+}
+
 /// Fails if the daemon had died, since then the fault did not last as the history says.
 pub fn remove(name: &str) -> Result<()> {
     let file = path(name);
@@ -100,9 +117,7 @@ pub fn remove(name: &str) -> Result<()> {
     if standing.daemon.is_none() {
         return Ok(());
     }
-    let pid = fs::read_to_string(file.with_extension("pid"))?.parse()?;
-    let log = fs::read_to_string(file.with_extension("log"))?;
-    ensure!(is_alive(pid), "the daemon behind this fault died before the heal: {log}");
+    let pid = daemon(&file)?;
     kill(Pid::from_raw(pid), Signal::SIGKILL)?;
     for _ in 0..500 {
         if !is_alive(pid) {

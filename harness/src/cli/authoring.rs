@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 use super::{Exit, refusal, select};
 use crate::report::Terminal;
 use crate::scenario::catalogue::{CLUSTERS, EVERYTHING, SCENARIOS};
-use crate::scenario::{Mistake, Overrides, Problem, Problems, schema};
+use crate::scenario::{Mistake, Overrides, Problem, Problems, Remark, schema};
 use crate::supply::Source;
 
 const WORKLOAD: &str = "workloads/web.yaml";
@@ -26,10 +26,19 @@ pub fn check(paths: &[PathBuf], source: Option<Source>, strict: bool, terminal: 
         });
         let plans = checked.as_deref().unwrap_or_default();
         // The runs of one file share most of their warnings.
-        let warnings: IndexSet<_> = plans
-            .iter()
-            .flat_map(|plan| plan.warnings.iter().map(|warning| (&plan.origin, warning)))
-            .collect();
+        let (mut warnings, mut notes) = (IndexSet::new(), IndexSet::new());
+        for plan in plans {
+            warnings.extend(plan.warnings.iter().map(|warning| (&plan.origin, warning)));
+            for remark in &plan.remarks {
+                match remark {
+                    Remark::Note(note) => notes.insert((&plan.origin, note)),
+                    Remark::Warning(warning) => warnings.insert((&plan.origin, warning)),
+                };
+            }
+        }
+        for (origin, note) in notes {
+            terminal.line(&format!("note: {origin}: {note}"));
+        }
         if strict && !warnings.is_empty() {
             problems.extend(
                 warnings.iter().map(|(origin, warning)| Problem::about(origin, Mistake::new(warning))),

@@ -81,7 +81,7 @@ impl Location {
     }
 
     /// Ends ready for one more parameter.
-    fn list_path(&self) -> String {
+    pub(super) fn list_path(&self) -> String {
         let mut query = form_urlencoded::Serializer::new(String::new());
         query.extend_pairs(self.selector.iter().map(|selector| ("labelSelector", selector.to_string())));
         query.extend_pairs(self.name.iter().map(|name| ("fieldSelector", format!("metadata.name={name}"))));
@@ -132,7 +132,10 @@ pub fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
+    config: Arc<kube::Config>,
     kinds: Arc<Mutex<Vec<Kind>>>,
+    /// Whether several API servers stand behind it.
+    pub is_balanced: bool,
 }
 
 impl Api {
@@ -142,7 +145,17 @@ impl Api {
             kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
         config.proxy_url = None;
         config.default_retry = false;
-        Ok(Self { client: config.try_into()?, kinds: Arc::default() })
+        Ok(Self {
+            client: config.clone().try_into()?,
+            config: config.into(),
+            kinds: Arc::default(),
+            is_balanced: false,
+        })
+    }
+
+    /// The same API over a new connection, which no other caller shares.
+    pub fn reconnected(&self) -> Result<Self> {
+        Ok(Self { client: kube::Config::clone(&self.config).try_into()?, ..self.clone() })
     }
 
     pub async fn call(

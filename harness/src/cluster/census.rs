@@ -10,7 +10,7 @@ use crate::agent::labels::Relabelled;
 use crate::agent::{Inventory, Sandbox};
 use crate::clock::Moment;
 use crate::history::ContainerChange;
-use crate::scenario::Host;
+use crate::scenario::{Host, Pods};
 
 /// A sandbox that stopped or vanished, or a container that exited, unless its work was done.
 #[derive(Clone, Debug)]
@@ -41,6 +41,29 @@ pub struct Census {
 impl Census {
     pub fn pods(&self) -> impl Iterator<Item = (Host, &Sandbox)> {
         self.nodes.iter().flat_map(|(node, view)| view.inventory.0.iter().map(|pod| (*node, pod)))
+    }
+
+    pub fn described(&self, pod: &Sandbox) -> Option<&Described> {
+        self.described.get(&pod.uid)
+    }
+
+    /// The pod that a client of these would use. That is the one with the uid `current` until it goes, and then
+    /// the first by name that runs and `suits`. One that is being deleted is kept until there is another.
+    pub fn follow(
+        &self,
+        pods: &Pods,
+        current: Option<&str>,
+        suits: impl Fn(&Sandbox) -> bool,
+    ) -> Option<(Host, &Sandbox)> {
+        let live = || self.pods().filter(|(_, pod)| pod.pid.is_some());
+        let stays = |pod: &Sandbox| pod.is_in(pods) && self.described(pod).is_none_or(|pod| !pod.is_leaving);
+        let current = live().find(|(_, pod)| Some(pod.uid.as_str()) == current);
+        let next = || {
+            live()
+                .filter(|(_, pod)| stays(pod) && pod.is_running() && suits(pod))
+                .min_by_key(|(_, pod)| pod.title())
+        };
+        current.filter(|(_, pod)| stays(pod)).or_else(next).or(current)
     }
 
     /// Takes in what the API says of a pod.
@@ -203,6 +226,35 @@ mod tests {
 
         census.update(NODE, Inventory::default(), None);
         assert_eq!(census.endings[0].pod.labels["role"], "primary");
+    }
+
+    #[test]
+    fn a_client_keeps_its_pod_until_that_goes_and_there_is_another() {
+        let named = |name: &str| {
+            let labels = [("app".to_owned(), "web".to_owned())].into();
+            Sandbox {
+                uid: name.into(),
+                name: name.into(),
+                namespace: "default".into(),
+                labels,
+                ..pod(name, true, &[("1", true)])
+            }
+        };
+        let used = |census: &Census| {
+            let found = census.follow(&Pods::labelled("app", "web", "default"), Some("b"), |_| true);
+            found.map(|(_, pod)| pod.name.clone())
+        };
+        let mut census = Census::default();
+        census.update(NODE, Inventory(vec![named("a"), named("b")]), None);
+        assert_eq!(used(&census).unwrap(), "b");
+        census.describe(
+            &json!({"metadata": {"uid": "b", "labels": {"app": "web"}, "deletionTimestamp": "now"}}),
+        );
+        assert_eq!(used(&census).unwrap(), "a");
+        census.update(NODE, Inventory(vec![named("b")]), None);
+        assert_eq!(used(&census).unwrap(), "b");
+        census.update(NODE, Inventory::default(), None);
+        assert_eq!(used(&census), None);
     }
 
     #[test]

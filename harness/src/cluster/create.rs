@@ -72,6 +72,7 @@ impl Cluster {
         }
         let kubeconfig = cluster.kubeconfig(cluster.api_host());
         cluster.api = Api::new(&kubeconfig).await?;
+        cluster.api.is_balanced = cluster.shape.has_load_balancer();
         write_private(&cluster.slot.kubeconfig(), kubeconfig.as_bytes())?;
         Ok(cluster)
     }
@@ -118,6 +119,9 @@ impl Cluster {
             Some(checkpoint) => self.restore(checkpoint).await?,
             None => self.boot_cold().await?,
         }
+        if self.shape.has_load_balancer() {
+            self.await_balancer().await?;
+        }
         if self.shape.network == Network::Cilium {
             self.reach(Phase::Cilium);
             self.install_cilium().await?;
@@ -130,6 +134,15 @@ impl Cluster {
             until(seconds(120), "the API server", || self.api.get("/readyz")).await?;
         }
         self.reach(Phase::Pods);
+        Ok(())
+    }
+
+    /// It drops an API server that is still starting, even after passing it a few requests.
+    async fn await_balancer(&self) -> Result<()> {
+        for host in self.shape.control_plane_hosts().into_iter().chain([Host::LoadBalancer]) {
+            let api = Api::new(&self.kubeconfig(host)).await?;
+            until(seconds(120), &format!("the API on {host}"), || api.get("/healthz")).await?;
+        }
         Ok(())
     }
 

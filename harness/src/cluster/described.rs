@@ -1,15 +1,21 @@
 //! What the API says of a pod and its node's runtime does not know. These only read JSON.
 
 use std::collections::BTreeSet;
+use std::net::Ipv4Addr;
 
 use serde_json::Value;
 
 use super::api::text;
+use super::readiness;
 use crate::agent::Labels;
 
 #[derive(Clone, Debug, Default)]
 pub struct Described {
     pub labels: Labels,
+    pub address: Option<Ipv4Addr>,
+    pub is_ready: bool,
+    /// It is being deleted.
+    pub is_leaving: bool,
     /// The init containers that are no sidecars.
     pub preparing: BTreeSet<String>,
     /// The main containers, if the pod is meant to end, as a Job's is.
@@ -26,6 +32,9 @@ impl Described {
         let is_meant_to_end = |container: &&Value| is_wanted && container["restartPolicy"] != "Always";
         Self {
             labels: serde_json::from_value(pod["metadata"]["labels"].clone()).unwrap_or_default(),
+            address: text(pod, "/status/podIP").parse().ok(),
+            is_ready: readiness::is_ready_pod(pod),
+            is_leaving: !is_wanted,
             preparing: containers("initContainers").filter(is_meant_to_end).map(name).collect(),
             finishing: containers("containers").filter(|_| ends).filter(is_meant_to_end).map(name).collect(),
         }

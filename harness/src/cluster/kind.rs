@@ -11,6 +11,7 @@ use super::{Cluster, network, pki, seed};
 use crate::agent::files::write_private;
 use crate::agent::{Task, logs};
 use crate::scenario::Host;
+use crate::scenario::kind_patches::as_kind_takes;
 use crate::supply::{Image, PROXY_VARIABLES, Program};
 use crate::wait::seconds;
 
@@ -74,7 +75,8 @@ impl Cluster {
             json!({"kind": "KubeletConfiguration", "oomScoreAdj": 0}),
             json!({"kind": "KubeProxyConfiguration", "oomScoreAdj": 0}),
         ];
-        settings.kubeadm_config_patches.splice(..0, ours.iter().map(Value::to_string));
+        let own = self.shape.kind.kubeadm_config_patches.iter().flat_map(|patch| as_kind_takes(patch));
+        settings.kubeadm_config_patches = ours.iter().map(Value::to_string).chain(own).collect();
         settings.containerd_config_patches.insert(0, KEEP_OOM_SCORES.to_owned());
         let mut config = serde_json::to_value(settings)?;
         config["kind"] = "Cluster".into();

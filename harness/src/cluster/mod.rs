@@ -2,11 +2,13 @@
 
 pub mod api;
 mod census;
+mod changes;
 mod checkpoint;
 mod companions;
 mod create;
 mod described;
 pub mod etcd;
+mod ignored;
 mod kind;
 mod launch;
 mod logs;
@@ -14,7 +16,9 @@ mod machine;
 pub mod network;
 mod observe;
 pub mod pki;
+mod power;
 pub mod process;
+mod produced;
 pub mod readiness;
 mod relabel;
 mod restore;
@@ -29,10 +33,12 @@ mod workloads;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+pub use changes::Change;
 pub use create::Blueprint;
 pub use machine::Machine;
-pub use observe::{Change, produced};
+pub use power::{Power, Tenancy};
+pub use produced::produced;
 pub use slot::{Claim, SLOTS, Slot};
 pub use starting::Phase;
 use testcontainers::bollard::models::ContainerUpdateBody;
@@ -41,7 +47,6 @@ pub use workloads::addon;
 use crate::history::Secrets;
 use crate::scenario::{Host, Shape};
 use crate::supply::{Parts, Supply};
-use crate::wait::{seconds, until};
 
 pub struct Cluster {
     pub supply: Arc<Supply>,
@@ -59,19 +64,11 @@ pub struct Cluster {
     census: Mutex<census::Census>,
 }
 
-/// What the scenario has done to a machine.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Power {
-    #[default]
-    On,
-    Off,
-    Frozen,
-}
-
 #[derive(Default)]
 struct State {
     /// Each machine's power, and how often it has been stopped.
     power: BTreeMap<Host, (Power, u32)>,
+    tenancies: BTreeMap<Host, Tenancy>,
     companions: BTreeSet<Host>,
     /// Added etcd members that were taken out again. Their machines stay, for their logs.
     retired: BTreeSet<Host>,
@@ -137,48 +134,6 @@ impl Cluster {
             docker.update_container(&container, update).await
         };
         futures::future::try_join_all(self.hosts().into_iter().map(raise)).await?;
-        Ok(())
-    }
-
-    pub fn power(&self, host: Host) -> (Power, u32) {
-        self.state().power.get(&host).copied().unwrap_or_default()
-    }
-
-    /// Cuts, freezes or restores a machine's power, and confirms it with the engine.
-    pub async fn set_power(&self, host: Host, wanted: Power) -> Result<()> {
-        let (Machine { docker, container, .. }, (before, stops)) = (self.machine(host), self.power(host));
-        // Observers must learn that the scenario is the cause before they lose the machine.
-        if wanted != Power::On {
-            ensure!(before == Power::On, "{host} is already stopped or frozen");
-            self.state().power.insert(host, (wanted, stops + u32::from(wanted == Power::Off)));
-        }
-        match (wanted, before) {
-            (Power::Off, _) => {
-                self.supply.engine.thawing(&container, docker.kill_container(&container, None)).await?
-            }
-            (Power::Frozen, _) => docker.pause_container(&container).await?,
-            (Power::On, Power::Off) => docker.start_container(&container, None).await?,
-            (Power::On, Power::Frozen) => docker.unpause_container(&container).await?,
-            (Power::On, Power::On) => {}
-        }
-        until(seconds(30), &format!("{host} to be {wanted:?}"), || async {
-            let state = docker.inspect_container(&container, None).await?.state.unwrap_or_default();
-            let (running, paused) = (state.running == Some(true), state.paused == Some(true));
-            ensure!(
-                running == (wanted != Power::Off) && paused == (wanted == Power::Frozen),
-                "it is {:?}",
-                state.status
-            );
-            Ok(())
-        })
-        .await?;
-        if wanted == Power::On {
-            self.census()
-                .nodes
-                .entry(host)
-                .and_modify(|view| view.heard = view.heard.map(|_| crate::clock::Moment::now()));
-            self.state().power.insert(host, (Power::On, stops));
-        }
         Ok(())
     }
 }

@@ -7,13 +7,11 @@ use anyhow::{Result, anyhow, ensure};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use serde::de::DeserializeOwned;
-use tokio::sync::mpsc;
 use tokio::time::sleep;
-use tokio_util::task::AbortOnDropHandle;
 
-use super::api::{Api, Location, WatchEvent, items, text};
+use super::api::{Location, WatchEvent, text};
 use super::census::Census;
-use super::{Cluster, Power};
+use super::{Change, Cluster, Power, produced};
 use crate::agent::{Inventory, Task};
 use crate::clock::Moment;
 use crate::history::Event;
@@ -22,62 +20,6 @@ use crate::wait::{seconds, until};
 
 /// A node that is silent for longer than this cannot be vouched for.
 const SILENCE: Duration = seconds(5);
-
-/// The items that a task sends. Dropping the stream ends the task.
-pub fn produced<T, F>(
-    task: impl FnOnce(mpsc::UnboundedSender<Result<T>>) -> F,
-) -> BoxStream<'static, Result<T>>
-where
-    T: Send + 'static,
-    F: Future<Output = Result<()>> + Send + 'static,
-{
-    let (sender, mut receiver) = mpsc::unbounded_channel();
-    let work = task(sender.clone());
-    let handle = AbortOnDropHandle::new(tokio::spawn(async move {
-        if let Err(error) = work.await {
-            sender.send(Err(error)).ok();
-        }
-    }));
-    stream::poll_fn(move |context| {
-        let _running_while_polled = &handle;
-        receiver.poll_recv(context)
-    })
-    .boxed()
-}
-
-/// What a watch that is kept open says.
-pub enum Change {
-    /// The watch has started, or started again, from this list.
-    Listed(Vec<serde_json::Value>),
-    Event(WatchEvent),
-    Broken(String),
-}
-
-impl Api {
-    /// Lists and watches for ever. It comes back at once after a break, where a stock back-off
-    /// would distort recovery times.
-    pub fn changes(&self, location: Location) -> BoxStream<'static, Result<Change>> {
-        let api = self.clone();
-        produced(|sender| async move {
-            loop {
-                let watched = async {
-                    let list = api.list(&location).await?;
-                    let mut events =
-                        api.watch(&location, text(&list, "/metadata/resourceVersion")).await?.boxed();
-                    sender.send(Ok(Change::Listed(items(&list).to_vec()))).ok();
-                    while let Some(event) = events.try_next().await? {
-                        sender.send(Ok(Change::Event(event))).ok();
-                    }
-                    anyhow::Ok(())
-                };
-                let why =
-                    watched.await.map_or_else(|error| format!("{error:#}"), |()| "the watch ended".into());
-                sender.send(Ok(Change::Broken(why))).ok();
-                sleep(Duration::from_millis(250)).await;
-            }
-        })
-    }
-}
 
 impl Cluster {
     /// The lines of an agent. `None` says that the scenario stopped its machine; the agent starts

@@ -30,6 +30,8 @@ pub struct Process {
     pub machine: Machine,
     pub supervisor: Supervisor,
     pub name: String,
+    /// Keeps the holds of two faults on one pod apart. 0 for a component that has one file to park.
+    pub holder: u16,
 }
 
 /// One running copy of a process.
@@ -47,7 +49,20 @@ impl Cluster {
             (Component::KubeProxy, _) => Supervisor::Kubelet(containers_of(component)),
             _ => Supervisor::Manifest(component),
         };
-        Process { machine: self.machine(host), supervisor, name: component.to_string() }
+        Process { machine: self.machine(host), supervisor, name: component.to_string(), holder: 0 }
+    }
+
+    /// Whether two processes have an instance in common, or would if they ran.
+    pub fn coincide(&self, one: &Process, other: &Process) -> bool {
+        let same_machine = one.machine.host == other.machine.host;
+        let is_pods = |process: &Process| matches!(process.supervisor, Supervisor::Kubelet(_));
+        let (Some((a, b)), true) = (one.containers().zip(other.containers()), is_pods(one) || is_pods(other))
+        else {
+            return same_machine && one.name == other.name;
+        };
+        let same_container = a.name.as_ref().zip(b.name.as_ref()).is_none_or(|(a, b)| a == b);
+        let is_shared = |(node, pod)| node == one.machine.host && a.include(pod) && b.include(pod);
+        same_machine && same_container && self.census().pods().any(is_shared)
     }
 }
 
@@ -143,35 +158,43 @@ impl Process {
         .await
     }
 
-    /// Waits until every instance is, or is not, stopped by a signal.
-    pub async fn await_paused(&self, paused: bool) -> Result<()> {
+    /// Checks that each of these is, or is not, stopped by a signal.
+    pub async fn are_paused(&self, instances: &[Instance], paused: bool) -> Result<()> {
+        for Instance { pid, .. } in instances {
+            let state = self.machine.run(&["ps", "-o", "state=", "-p", &pid.to_string()]).await?;
+            ensure!(state.starts_with('T') == paused, "its state is {state}");
+        }
+        Ok(())
+    }
+
+    /// Waits until every instance but those `spared` is, or is not, stopped by a signal.
+    pub async fn await_paused(&self, paused: bool, spared: &[Instance]) -> Result<()> {
         until(seconds(10), &format!("{} to take the signal", self.name), || async {
-            for Instance { pid, .. } in self.running().await? {
-                let state = self.machine.run(&["ps", "-o", "state=", "-p", &pid.to_string()]).await?;
-                ensure!(state.starts_with('T') == paused, "its state is {state}");
-            }
-            Ok(())
+            let mut instances = self.running().await?;
+            instances.retain(|instance| !spared.contains(instance));
+            self.are_paused(&instances, paused).await
         })
         .await
     }
 
-    fn hold_name(&self, signal: Signal) -> String {
-        format!("hold-{}-{}", signal as i32, crate::supply::digest(&[self.name.as_bytes()]))
+    /// The name of the daemon that holds it, if it runs in containers.
+    pub fn hold_name(&self, signal: Signal) -> Option<String> {
+        let digest = crate::supply::digest(&[self.name.as_bytes()]);
+        self.containers().map(|_| format!("hold-{}-{}-{digest}", signal as i32, self.holder))
     }
 
     /// Sends the signal to each of its containers, now and whenever the kubelet starts another.
     pub async fn hold(&self, signal: Signal) -> Result<()> {
         self.release(signal).await?;
-        if let Some(containers) = self.containers() {
+        if let Some((containers, name)) = self.containers().zip(self.hold_name(signal)) {
             let daemon = Some(Task::Hold { containers, signal: signal as i32 });
-            self.machine.install(&self.hold_name(signal), Standing { daemon, ..Standing::default() }).await?;
+            self.machine.install(&name, Standing { daemon, ..Standing::default() }).await?;
         }
         Ok(())
     }
 
     pub async fn release(&self, signal: Signal) -> Result<()> {
-        let name = self.hold_name(signal);
-        if self.containers().is_some()
+        if let Some(name) = self.hold_name(signal)
             && !self.machine.read(&[&standing::path(&name).to_string_lossy()]).await?.0.is_empty()
         {
             self.machine.uninstall(&name).await?;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use futures::future::try_join_all;
+use serde_json::Value;
 
 use super::api::{Patch, items, text};
 use super::{Cluster, readiness, seed};
@@ -19,7 +20,8 @@ pub fn addon(name: &str, values: &[(&str, &str)]) -> Result<Vec<Manifest>> {
     let file =
         catalogue::CLUSTERS.get_file(format!("addons/{name}.yaml")).and_then(|file| file.contents_utf8());
     let text = file.with_context(|| format!("no add-on {name}"))?.to_owned();
-    manifest::parse(name, &values.iter().fold(text, |text, (mark, value)| text.replace(mark, value)))
+    let text = values.iter().fold(text, |text, (mark, value)| text.replace(mark, value));
+    Ok(manifest::parse(name, &text)?.objects)
 }
 
 /// What others may need comes first, and what may block others comes last.
@@ -32,7 +34,38 @@ fn rank(manifest: &Manifest) -> u8 {
     }
 }
 
+/// Drops what another cluster wrote into an object that was exported from it.
+fn without_history(mut object: Value) -> Value {
+    let written = ["resourceVersion", "uid", "managedFields", "creationTimestamp", "generation", "selfLink"];
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.retain(|key, _| !written.contains(&key.as_str()));
+    }
+    object
+}
+
 impl Cluster {
+    /// The objects of these documents as kubectl reads them, with `0644` as octal and `yes` as true.
+    pub async fn read_with_kubectl(&self, documents: &[String]) -> Result<Vec<Manifest>> {
+        if documents.is_empty() {
+            return Ok(Vec::new());
+        }
+        let folder = tempfile::tempdir_in(&self.slot.folder)?;
+        for (number, document) in documents.iter().enumerate() {
+            std::fs::write(folder.path().join(format!("{number:08}.yaml")), document)?;
+        }
+        let unchanged = ["patch", "--local", "--type=merge", "--patch={}", "--output=json", "--filename"];
+        let json = self.kubectl().args(unchanged).arg(folder.path()).run().await?;
+        Ok(manifest::parse("kubectl's output", &json)?.objects)
+    }
+
+    async fn apply_with_kubectl(&self, object: &str, namespace: Option<&str>) -> Result<()> {
+        let file = tempfile::NamedTempFile::new_in(&self.slot.folder)?;
+        std::fs::write(&file, object)?;
+        let apply =
+            self.kubectl().args(["apply", "--namespace", namespace.unwrap_or("default"), "--filename"]);
+        apply.arg(file.path()).run().await.map(drop)
+    }
+
     pub async fn path_of(&self, manifest: &Manifest, namespace: Option<&str>) -> Result<String> {
         let namespace = manifest.namespace.as_deref().or(namespace);
         let collection = self.api.collection(&manifest.api_version, &manifest.kind, namespace).await?;
@@ -48,13 +81,19 @@ impl Cluster {
             if manifest.kind == "Secret" {
                 self.secrets.learn(&manifest.value);
             }
+            let object = without_history(manifest.value.clone()).to_string();
             // A new kind, and a new namespace's service account, each take a moment to appear.
             let applied = until(seconds(30), "the API server to take it", || async {
                 let path = self.path_of(manifest, namespace).await?;
-                let answer = self.api.patch_text(&path, Patch::Apply, &manifest.text).await?;
+                let answer = self.api.patch_text(&path, Patch::Apply, &object).await?;
                 match answer.json() {
                     Err(error) if error.to_string().contains("error looking up service account") => {
                         Err(error)
+                    }
+                    // A server-side apply is quick and takes any size, but it is stricter about lists.
+                    Err(error) if error.to_string().contains("typed patch object") => {
+                        let namespace = manifest.namespace.as_deref().or(namespace);
+                        Ok(self.apply_with_kubectl(&object, namespace).await.map(|()| path))
                     }
                     result => Ok(result.map(|_| path)),
                 }

@@ -1,16 +1,17 @@
 //! Putting manifests into the cluster.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::edit::delete_paths;
+use super::delete::delete_paths;
 use super::prelude::*;
-use crate::scenario::manifest::{self, Manifest};
+use crate::scenario::Remark;
+use crate::scenario::manifest::{self, Found, Manifest};
 
 /// Applies manifests, CRDs before their objects. In `setup` it waits until they are ready.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Apply {
-    /// Files or folders.
+    /// Files or folders. A folder is read with all below it, and what is no manifest there is passed over.
     path: Vec<PathBuf>,
     /// For objects that name none: `default` by default.
     namespace: Option<Name>,
@@ -28,29 +29,20 @@ pub struct Kustomize {
     path: PathBuf,
 }
 
-async fn apply(
-    stage: &Stage<'_>,
-    manifests: &[Manifest],
-    namespace: Option<&str>,
-) -> Result<(Done, Vec<String>)> {
-    let paths = stage.cluster.apply(manifests, namespace).await?;
+async fn apply(stage: &Stage<'_>, found: &Found, namespace: Option<&str>) -> Result<(Done, Vec<String>)> {
+    let manifests = stage.cluster.read_with_kubectl(&found.documents).await?;
+    let paths = stage.cluster.apply(&manifests, namespace).await?;
     if stage.step.is_none() {
         stage.cluster.await_ready(&paths).await?;
     }
-    let names =
-        manifests.iter().map(|manifest| format!("{}/{}", manifest.kind.to_lowercase(), manifest.name));
-    Ok((Done::new(super::gist(&listed(names))), paths))
+    Ok((Done::new(super::gist(&listed(manifests.iter().map(Manifest::title)))), paths))
 }
 
 impl Apply {
-    fn read(&self, folder: &std::path::Path) -> Result<Vec<Manifest>> {
+    fn read(&self, folder: &Path) -> Result<Found> {
         ensure!(!self.path.is_empty(), "the list of paths is empty");
-        Ok(self
-            .path
-            .iter()
-            .map(|path| manifest::read(&folder.join(path)))
-            .collect::<Result<Vec<_>>>()?
-            .concat())
+        let mut found = Found::default();
+        self.path.iter().try_for_each(|path| found.read(&folder.join(path))).map(|()| found)
     }
 
     async fn apply(&self, stage: &Stage<'_>) -> Result<(Done, Vec<String>)> {
@@ -64,6 +56,18 @@ impl Act for Apply {
         self.read(scope.folder).map(drop)
     }
 
+    fn remarks(&self, folder: &Path) -> Vec<Remark> {
+        let found = self.read(folder).unwrap_or_default();
+        let notes = found.passed_over.iter().map(|file| {
+            let file = file.strip_prefix(folder).unwrap_or(file).display();
+            Remark::Note(format!("{file} is no manifest, and is passed over"))
+        });
+        let repeated = found.repeated(self.namespace.as_deref().unwrap_or("default")).into_iter();
+        let warn =
+            |object| Remark::Warning(format!("{object} is defined more than once, and the last one counts"));
+        notes.chain(repeated.map(warn)).collect()
+    }
+
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
         Ok(self.apply(stage).await?.0)
     }
@@ -75,9 +79,26 @@ impl Act for Plant {
         self.0.validate(scope)
     }
 
+    fn remarks(&self, folder: &Path) -> Vec<Remark> {
+        self.0.remarks(folder)
+    }
+
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
-        let (done, paths) = self.0.apply(stage).await?;
-        Ok(done.healed_by(delete_paths(stage.cluster.api.clone(), paths)))
+        let (done, mut paths) = self.0.apply(stage).await?;
+        let (api, id, overlaps) = (stage.cluster.api.clone(), stage.cluster.serial(), stage.overlaps.clone());
+        for path in &paths {
+            let planted = &mut overlaps.books().planted;
+            planted.cover(id, path.clone(), planted.is_covered(path));
+        }
+        let proofs: Vec<_> = paths.iter().cloned().map(Proof::Object).collect();
+        Ok(done.shown_by(proofs).healed_by(async move {
+            paths.retain(|path| overlaps.books().planted.lift(id, path) == Some(false));
+            if paths.is_empty() {
+                Ok("another fault holds its objects".to_owned())
+            } else {
+                delete_paths(api, paths).await
+            }
+        }))
     }
 }
 

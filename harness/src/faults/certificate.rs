@@ -11,7 +11,7 @@ use crate::agent::files::Files;
 use crate::cluster::Machine;
 use crate::cluster::pki::{self, Identity, Pair};
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum CertificateFile {
     Apiserver,
@@ -137,9 +137,26 @@ impl Act for BadCertificate {
             if !self.names.is_empty() {
                 bad.hosts.clone_from(&self.names);
             }
-            let renewed = Identity { expires: Identity::new("", Vec::new()).expires, ..own };
+            let (id, key, overlaps) = (stage.cluster.serial(), (host, file), stage.overlaps.clone());
+            let renewal = Identity::new("", Vec::new()).expires;
+            if self.expires_in.is_some() {
+                let expiries = &mut overlaps.books().expiries;
+                expiries.cover(id, key, if expiries.is_covered(&key) { own.expires } else { renewal });
+            }
+            if !self.names.is_empty() {
+                overlaps.books().names.cover(id, key, own.hosts);
+            }
             let done = Done::new(replace(&machine, file, &authority, &bad).await?);
-            Ok(done.healed_by(async move { replace(&machine, file, &authority, &renewed).await }))
+            Ok(done.healed_by(async move {
+                let mut good = read(&machine, file).await?;
+                {
+                    let mut books = overlaps.books();
+                    let unchanged = if books.expiries.is_covered(&key) { good.expires } else { renewal };
+                    good.expires = books.expiries.lift(id, &key).unwrap_or(unchanged);
+                    good.hosts = books.names.lift(id, &key).unwrap_or(good.hosts);
+                }
+                replace(&machine, file, &authority, &good).await
+            }))
         })
         .await
     }

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::edit::{as_new, delete_paths};
+use super::delete::{as_new, delete_paths};
 use super::prelude::*;
 
 /// Creates a copy of an object under another name and with no owner, as a long-gone node would leave
@@ -40,6 +40,7 @@ impl Act for CloneObject {
         api.send(http::Method::POST, &location.collection, Some(&copy)).await?.json()?;
         let path = format!("{}/{}", location.collection, self.name);
         Ok(Done::new(format!("{} is a copy of {}", self.name, self.object))
+            .shown_by([Proof::Object(path.clone())])
             .healed_by(delete_paths(api, vec![path])))
     }
 }

@@ -1,7 +1,6 @@
 //! Changing a component's flags or environment.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use super::prelude::*;
 use super::{all, each};
@@ -56,13 +55,12 @@ impl Changes {
     }
 }
 
-async fn configure(
-    cluster: Arc<Cluster>,
-    component: Component,
-    host: Host,
-    changes: Changes,
-) -> Result<Done> {
-    let undo = changes.relaunch(&cluster, component, host).await?;
+async fn configure(stage: &Stage<'_>, component: Component, host: Host, changes: Changes) -> Result<Done> {
+    let (cluster, overlaps, id) = (stage.cluster.clone(), stage.overlaps.clone(), stage.cluster.serial());
+    let found = changes.relaunch(&cluster, component, host).await?;
+    let key = move |name: &String| (host, component, name.clone());
+    found.flags.iter().for_each(|(name, value)| overlaps.books().flags.cover(id, key(name), value.clone()));
+    found.env.iter().for_each(|(name, value)| overlaps.books().env.cover(id, key(name), value.clone()));
     let process = cluster.process(component, host);
     // A bad flag may be the point, so a component that does not come up is a result.
     let state = match until(seconds(20), "it", || process.running()).await {
@@ -70,6 +68,20 @@ async fn configure(
         Err(_) => "does not stay up",
     };
     Ok(Done::new(format!("{component} on {host} {state} with the new settings")).healed_by(async move {
+        let flag = |name: &String| Some((name.clone(), overlaps.books().flags.lift(id, &key(name))?));
+        let variable = |name: &String| Some((name.clone(), overlaps.books().env.lift(id, &key(name))?));
+        let undo = Changes {
+            flags: found.flags.keys().filter_map(flag).collect(),
+            env: found.env.keys().filter_map(variable).collect(),
+        };
+        if undo == Changes::default() {
+            return Ok(format!("a later fault holds these settings of {component} on {host}"));
+        }
+        let is_stopped = super::process::is_stopped(&cluster, &overlaps, &process);
+        if is_stopped && component != Component::KubeProxy && process.instances().await?.is_empty() {
+            process.edit_launch(|launch| undo.apply(launch)).await?;
+            return Ok(format!("{component} on {host} has its old settings, and stays stopped"));
+        }
         undo.relaunch(&cluster, component, host).await?;
         process.await_running(1).await.map(|()| format!("{component} on {host} runs with its old settings"))
     }))
@@ -100,10 +112,7 @@ impl Act for Configure {
         if self.component == Component::KubeProxy {
             hosts.truncate(1);
         }
-        each(hosts, self.every, |host| {
-            configure(stage.cluster.clone(), self.component, host, changes.clone())
-        })
-        .await
+        each(hosts, self.every, |host| configure(stage, self.component, host, changes.clone())).await
     }
 }
 

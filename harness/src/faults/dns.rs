@@ -96,7 +96,9 @@ impl Act for DnsFault {
             table.install(Standing { daemon, filter, apply: forget.clone(), undo: forget }).await?;
             machine.ask::<()>(Task::Knock(upstream)).await?;
             table.await_packets().await?;
-            Ok(Done::new(format!("{host} lies about {}", self.name)).healed_by(table.remove()))
+            Ok(Done::new(format!("{host} lies about {}", self.name))
+                .shown_by([table.proof()])
+                .healed_by(table.remove()))
         };
         each(stage.cluster.resolve_for(Component::Kubelet, &self.node).await?, None, redirect).await
     }

@@ -44,16 +44,38 @@ impl Act for Fill {
             let has_volumes = host.is_node() || matches!(host, Host::Etcd(_));
             ensure!(has_volumes, "only nodes and etcd machines have volumes, and {host} is neither");
             let (machine, path) = (stage.cluster.machine(host), self.path.clone());
-            let ballast = format!("{path}/unkind-ballast-{}", stage.cluster.serial());
+            let (id, key, overlaps) =
+                (stage.cluster.serial(), (host, path.to_string()), stage.overlaps.clone());
+            // All faults on a volume share one file, so that none frees what another needs.
+            let ballast = format!("{path}/unkind-ballast");
             let bytes = free(&machine, &path).await?.saturating_sub(leave).to_string();
             // Running out of room early is no failure.
-            machine.script(r#"head -c "$1" /dev/zero >"$2" || true"#, &[&bytes, &ballast]).await?;
+            machine.script(r#"head -c "$1" /dev/zero >>"$2" || true"#, &[&bytes, &ballast]).await?;
             let left = free(&machine, &path).await?;
             ensure!(left <= leave + (64 << 10), "{left} bytes are still free");
-            Ok(Done::new(format!("{path} on {host} has {} KiB free", left >> 10)).healed_by(async move {
-                machine.run(&["rm", "-f", &ballast]).await?;
+            overlaps.books().fills.entry(key.clone()).or_default().insert(id, leave);
+            let done = Done::new(format!("{path} on {host} has {} KiB free", left >> 10));
+            Ok(done.shown_by([Proof::File(host, ballast.clone())]).healed_by(async move {
+                let others = overlaps.books().fills.get_mut(&key).and_then(|fills| {
+                    fills.remove(&id);
+                    fills.values().min().copied()
+                });
+                let before = free(&machine, &path).await?;
+                match others {
+                    Some(leave) => {
+                        machine
+                            .run(&[
+                                "truncate",
+                                "-c",
+                                &format!("--size=-{}", leave.saturating_sub(before)),
+                                &ballast,
+                            ])
+                            .await?
+                    }
+                    None => machine.run(&["rm", "-f", &ballast]).await?,
+                };
                 let now = free(&machine, &path).await?;
-                ensure!(now > left, "the volume is still full");
+                ensure!(others.is_some() || now > left, "the volume is still full");
                 Ok(format!("{path} on {host} has {} KiB free", now >> 10))
             }))
         })

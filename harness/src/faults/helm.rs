@@ -99,7 +99,7 @@ impl Act for Helm {
         install.args(self.set.iter().map(|(path, value)| value.flag(path))).hiding_arguments().run().await?;
 
         let manifests =
-            manifest::parse(release, &helm().await?.args(["get", "manifest", release]).run().await?)?;
+            manifest::parse(release, &helm().await?.args(["get", "manifest", release]).run().await?)?.objects;
         if stage.step.is_none() {
             let paths = manifests.iter().map(|manifest| stage.cluster.path_of(manifest, Some(namespace)));
             stage.cluster.await_ready(&futures::future::try_join_all(paths).await?).await?;

@@ -6,10 +6,11 @@ mod apply;
 mod certificate;
 mod clone;
 mod configure;
+mod delete;
 mod dns;
-mod edit;
 mod etcd;
 mod exec;
+mod fields;
 mod fill;
 mod helm;
 mod image;
@@ -17,8 +18,11 @@ mod kubectl;
 mod load;
 mod network;
 mod node;
+mod overlaps;
+mod patch;
 mod pressure;
 mod process;
+mod proof;
 mod swap;
 mod tls_secret;
 mod upgrade;
@@ -30,12 +34,14 @@ use anyhow::Result;
 use async_trait::async_trait;
 pub use certificate::CertificateFile;
 use futures::future::{BoxFuture, try_join_all};
+pub use overlaps::Overlaps;
+pub use proof::{Grip, Proof};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::cluster::Cluster;
 use crate::scenario::values::{Span, Words};
-use crate::scenario::{Component, Group, Scope, Target, Wanted};
+use crate::scenario::{Component, Group, Remark, Scope, Target, Wanted};
 use crate::supply::Supply;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +55,11 @@ pub enum Nature {
 pub trait Act: Send + Sync {
     fn validate(&self, _scope: &Scope) -> Result<()> {
         Ok(())
+    }
+
+    /// What its files give cause to say, once `validate` has passed.
+    fn remarks(&self, _folder: &Path) -> Vec<Remark> {
+        Vec::new()
     }
 
     /// Whether the scenario makes a fault of what is otherwise a plain action.
@@ -144,9 +155,9 @@ actions! {
     "certificate" Certificate(certificate::BadCertificate) Fault,
     "plant" Plant(apply::Plant) Fault,
     "clone" CloneObject(clone::CloneObject) Fault,
-    "patch" Patch(edit::PatchObject) Fault,
-    "scale" Scale(edit::Scale) Fault,
-    "delete" Delete(edit::Delete) Fault,
+    "patch" Patch(patch::PatchObject) Fault,
+    "scale" Scale(patch::Scale) Fault,
+    "delete" Delete(delete::Delete) Fault,
     "load" Load(load::Load) Fault,
     "apply" Apply(apply::Apply) Plain,
     "kustomize" Kustomize(apply::Kustomize) Plain,
@@ -174,6 +185,7 @@ pub struct Stage<'a> {
     pub folder: &'a Path,
     /// The step's title; `None` in the set-up.
     pub step: Option<&'a str>,
+    pub overlaps: &'a Overlaps,
 }
 
 /// A confirmed action.
@@ -182,6 +194,8 @@ pub struct Done {
     /// What was done, to which machines, and the proof.
     pub detail: String,
     pub heal: Option<BoxFuture<'static, Result<String>>>,
+    /// Checked at the end of each step, until the heal.
+    pub proofs: Vec<Proof>,
     /// Objects that must be ready by the end of the set-up.
     pub awaited: Vec<String>,
 }
@@ -189,6 +203,11 @@ pub struct Done {
 impl Done {
     fn new(detail: impl Into<String>) -> Self {
         Self { detail: detail.into(), ..Self::default() }
+    }
+
+    fn shown_by(mut self, proofs: impl IntoIterator<Item = Proof>) -> Self {
+        self.proofs.extend(proofs);
+        self
     }
 
     fn healed_by(self, heal: impl Future<Output = Result<String>> + Send + 'static) -> Self {
@@ -214,8 +233,10 @@ where
             }
         }
     }
+    let proofs: Vec<_> = results.iter_mut().flat_map(|done| std::mem::take(&mut done.proofs)).collect();
     let (details, heals): (Vec<_>, Vec<_>) = results.into_iter().map(|done| (done.detail, done.heal)).unzip();
-    let (done, heals) = (Done::new(details.join("; ")), heals.into_iter().flatten().collect::<Vec<_>>());
+    let (done, heals) =
+        (Done::new(details.join("; ")).shown_by(proofs), heals.into_iter().flatten().collect::<Vec<_>>());
     Ok(if heals.is_empty() {
         done
     } else {
@@ -243,7 +264,7 @@ mod prelude {
     pub use schemars::JsonSchema;
     pub use serde::Deserialize;
 
-    pub use super::{Act, Done, Stage};
+    pub use super::{Act, Done, Overlaps, Proof, Stage};
     pub use crate::scenario::values::*;
     pub use crate::scenario::{Component, Host, Scope, Target, listed};
     pub use crate::wait::{seconds, until};

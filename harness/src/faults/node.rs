@@ -1,10 +1,8 @@
 //! Faults of a whole machine.
 
-use std::sync::Arc;
-
 use super::each;
 use super::prelude::*;
-use crate::cluster::{Cluster, Power};
+use crate::cluster::Power;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -31,7 +29,7 @@ macro_rules! machine_fault {
 
             async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
                 let hosts = stage.cluster.resolve(&self.0.node).await?;
-                each(hosts, self.0.every, |host| $hit(stage.cluster.clone(), host)).await
+                each(hosts, self.0.every, |host| $hit(stage, host)).await
             }
         }
     };
@@ -50,21 +48,31 @@ machine_fault!(
     Freeze, freeze
 );
 
-async fn power_on(cluster: Arc<Cluster>, host: Host) -> Result<String> {
-    cluster.set_power(host, Power::On).await.map(|()| format!("{host} runs again"))
+async fn hold(stage: &Stage<'_>, host: Host, power: Power, state: &str) -> Result<Done> {
+    let (cluster, overlaps, id) = (stage.cluster.clone(), stage.overlaps.clone(), stage.cluster.serial());
+    let found = cluster.power(host).0;
+    if found != power {
+        cluster.set_power(host, power).await?;
+    }
+    overlaps.books().power.cover(id, host, found);
+    Ok(Done::new(format!("{host} is {state}")).shown_by([Proof::Power(host, power)]).healed_by(async move {
+        if overlaps.books().power.lift(id, &host) != Some(Power::On) {
+            return Ok(format!("{host} is left to another fault"));
+        }
+        cluster.set_power(host, Power::On).await.map(|()| format!("{host} runs again"))
+    }))
 }
 
-async fn stop(cluster: Arc<Cluster>, host: Host) -> Result<Done> {
-    cluster.set_power(host, Power::Off).await?;
-    Ok(Done::new(format!("{host} is off")).healed_by(power_on(cluster, host)))
+async fn stop(stage: &Stage<'_>, host: Host) -> Result<Done> {
+    hold(stage, host, Power::Off, "off").await
 }
 
-async fn reboot(cluster: Arc<Cluster>, host: Host) -> Result<Done> {
-    cluster.set_power(host, Power::Off).await?;
-    power_on(cluster, host).await.map(|_| Done::new(format!("{host} was off and has started again")))
+async fn freeze(stage: &Stage<'_>, host: Host) -> Result<Done> {
+    hold(stage, host, Power::Frozen, "frozen").await
 }
 
-async fn freeze(cluster: Arc<Cluster>, host: Host) -> Result<Done> {
-    cluster.set_power(host, Power::Frozen).await?;
-    Ok(Done::new(format!("{host} is frozen")).healed_by(power_on(cluster, host)))
+async fn reboot(stage: &Stage<'_>, host: Host) -> Result<Done> {
+    stage.cluster.set_power(host, Power::Off).await?;
+    stage.cluster.set_power(host, Power::On).await?;
+    Ok(Done::new(format!("{host} was off and has started again")))
 }

@@ -71,9 +71,10 @@ async fn press(cluster: &Cluster, host: Host, task: Task, least: Use, what: Stri
         Ok(())
     })
     .await?;
+    let proof = Proof::Installed(host, name.clone());
     let heal =
         async move { machine.uninstall(&name).await.map(|()| format!("the pressure on {host} has ended")) };
-    Ok(Done::new(format!("{host} uses {what} more")).healed_by(heal))
+    Ok(Done::new(format!("{host} uses {what} more")).shown_by([proof]).healed_by(heal))
 }
 
 #[async_trait]

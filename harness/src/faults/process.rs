@@ -1,7 +1,11 @@
 //! Stopping, killing, pausing and restarting a component or a pod's container.
 
+use std::collections::BTreeMap;
+
+use futures::future::try_join_all;
 use nix::sys::signal::Signal;
 
+use super::overlaps::FaultId;
 use super::prelude::*;
 use super::{all, each};
 use crate::cluster::Cluster;
@@ -34,29 +38,41 @@ impl Victim {
         scope.shape.runs(self.component.unwrap_or(Component::Kubelet), &self.node)
     }
 
-    async fn processes(&self, cluster: &Cluster) -> Result<Vec<Process>> {
+    async fn processes(&self, stage: &Stage<'_>, adds_up: bool) -> Result<Vec<Process>> {
+        let cluster = stage.cluster;
         if let Some(component) = self.component {
             let hosts = cluster.resolve_for(component, &self.node).await?;
             return Ok(hosts.into_iter().map(|host| cluster.process(component, host)).collect());
         }
         let pods = self.pods.clone().context("no victim")?;
-        let hosts = match self.node == [Target::Group(Group::All)] {
-            true => cluster.hosting(&pods)?,
-            false => cluster.resolve(&self.node).await?,
-        };
+        let hosting = cluster.hosting(&pods);
         let name = format!("{} of {pods}", self.container.as_deref().unwrap_or("each container"));
         let supervisor = Supervisor::Kubelet(cluster.choose(pods, self.container.as_deref().map(Into::into)));
         let process = |host| Process {
             machine: cluster.machine(host),
             supervisor: supervisor.clone(),
             name: name.clone(),
+            holder: 0,
         };
+        let mut hosts = cluster.shape.nodes();
+        if self.node == [Target::Group(Group::All)] {
+            let runs = |host: &Host| hosting.as_ref().is_ok_and(|hosts| hosts.contains(host));
+            // A second `stop` must outlast the first, so it also hits what that keeps from running.
+            hosts.retain(|host| {
+                runs(host) || (adds_up && is_stopped(cluster, stage.overlaps, &process(*host)))
+            });
+            if hosts.is_empty() {
+                hosting?;
+            }
+        } else {
+            hosts = cluster.resolve(&self.node).await?;
+        }
         Ok(hosts.into_iter().map(process).collect())
     }
 }
 
 macro_rules! process_fault {
-    ($(#[$doc:meta])* $type:ident, $hit:ident) => {
+    ($(#[$doc:meta])* $type:ident, $hit:ident, adds_up: $adds_up:literal) => {
         $(#[$doc])*
         #[derive(Debug, Deserialize, JsonSchema)]
         pub struct $type(Victim);
@@ -68,7 +84,7 @@ macro_rules! process_fault {
             }
 
             async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
-                each(self.0.processes(stage.cluster).await?, self.0.every, $hit).await
+                each(self.0.processes(stage, $adds_up).await?, self.0.every, |process| $hit(stage, process)).await
             }
         }
     };
@@ -77,54 +93,96 @@ macro_rules! process_fault {
 process_fault!(
     /// Stops a process until it is healed. A pod's container, kube-proxy's included, is killed again
     /// each time that the kubelet starts it, and returns after the kubelet's back-off.
-    Stop, stop
+    Stop, stop, adds_up: true
 );
 process_fault!(
     /// Kills a process with SIGKILL. Its supervisor brings it back.
-    Kill, kill
+    Kill, kill, adds_up: false
 );
 process_fault!(
     /// Pauses a process with SIGSTOP until it is healed. Its connections stay open.
-    Pause, pause
+    Pause, pause, adds_up: false
 );
 process_fault!(
     /// Ends a process with SIGTERM, and SIGKILL 3s later, and waits until it runs again.
-    Restart, restart
+    Restart, restart, adds_up: false
 );
 
 fn said(process: &Process, what: &str) -> String {
     format!("{} on {} {what}", process.name, process.machine.host)
 }
 
-pub async fn stop(process: Process) -> Result<Done> {
-    let count = process.running().await?.len();
+/// The processes of the other faults in `standing` that this one has instances in common with.
+fn rivals(cluster: &Cluster, process: &Process, standing: &BTreeMap<FaultId, Process>) -> Vec<Process> {
+    standing.values().filter(|other| cluster.coincide(process, other)).cloned().collect()
+}
+
+/// Whether a `stop` keeps it, or some of it, from running.
+pub fn is_stopped(cluster: &Cluster, overlaps: &Overlaps, process: &Process) -> bool {
+    !rivals(cluster, process, &overlaps.books().stops).is_empty()
+}
+
+pub async fn stop(stage: &Stage<'_>, mut process: Process) -> Result<Done> {
+    let (cluster, overlaps, id) = (stage.cluster.clone(), stage.overlaps.clone(), stage.cluster.serial());
+    let is_pods = matches!(process.supervisor, Supervisor::Kubelet(_));
+    process.holder = if is_pods { id } else { 0 };
+    let count = match is_stopped(&cluster, &overlaps, &process) {
+        true => process.instances().await?.len(),
+        false => process.running().await?.len(),
+    };
     process.halt().await?;
-    Ok(Done::new(said(&process, "has stopped")).healed_by(async move {
-        process.resume().await?;
+    overlaps.books().stops.insert(id, process.clone());
+    // Whatever starts a component again takes its hold away too, so only a pod's hold must last.
+    let held = process.hold_name(Signal::SIGKILL).filter(|_| is_pods);
+    let proof =
+        held.map_or(Proof::Stopped(process.clone()), |name| Proof::Installed(process.machine.host, name));
+    Ok(Done::new(said(&process, "has stopped")).shown_by([proof]).healed_by(async move {
+        overlaps.books().stops.remove(&id);
+        let stays = is_stopped(&cluster, &overlaps, &process);
+        if is_pods || !stays {
+            process.resume().await?;
+        }
+        if stays {
+            return Ok(said(&process, "is left to another `stop`"));
+        }
         process.await_running(count).await.map(|()| said(&process, "runs again"))
     }))
 }
 
-async fn kill(process: Process) -> Result<Done> {
+async fn kill(_: &Stage<'_>, process: Process) -> Result<Done> {
     let old = process.running().await?;
     process.signal(&old, Signal::SIGKILL).await?;
     process.await_gone(&old, seconds(30)).await.map(|()| Done::new(said(&process, "was killed")))
 }
 
-async fn pause(process: Process) -> Result<Done> {
+async fn pause(stage: &Stage<'_>, process: Process) -> Result<Done> {
+    let (cluster, overlaps, id) = (stage.cluster.clone(), stage.overlaps.clone(), stage.cluster.serial());
+    let process = Process { holder: id, ..process };
     process.signal(&process.running().await?, Signal::SIGSTOP).await?;
     // A failing liveness probe makes the kubelet start another.
     process.hold(Signal::SIGSTOP).await?;
-    process.await_paused(true).await?;
-    Ok(Done::new(said(&process, "is paused")).healed_by(async move {
+    process.await_paused(true, &[]).await?;
+    overlaps.books().pauses.insert(id, process.clone());
+    let held = process.hold_name(Signal::SIGSTOP).map(|name| Proof::Installed(process.machine.host, name));
+    let proofs = held.into_iter().chain([Proof::Paused(process.clone())]);
+    Ok(Done::new(said(&process, "is paused")).shown_by(proofs).healed_by(async move {
+        overlaps.books().pauses.remove(&id);
         process.release(Signal::SIGSTOP).await?;
+        if is_stopped(&cluster, &overlaps, &process) && process.instances().await?.is_empty() {
+            return Ok(said(&process, "is left to a `stop`"));
+        }
         process.await_running(1).await?;
-        process.signal(&process.instances().await?, Signal::SIGCONT).await?;
-        process.await_paused(false).await.map(|()| said(&process, "goes on"))
+        let others = rivals(&cluster, &process, &overlaps.books().pauses);
+        let spared = try_join_all(others.iter().map(Process::instances)).await?.concat();
+        let mut freed = process.instances().await?;
+        freed.retain(|instance| !spared.contains(instance));
+        process.signal(&freed, Signal::SIGCONT).await?;
+        process.await_paused(false, &spared).await?;
+        Ok(said(&process, if freed.is_empty() { "is left to another `pause`" } else { "goes on" }))
     }))
 }
 
-async fn restart(process: Process) -> Result<Done> {
+async fn restart(_: &Stage<'_>, process: Process) -> Result<Done> {
     let old = process.running().await?;
     process.signal(&old, Signal::SIGTERM).await?;
     if process.await_gone(&old, GRACE).await.is_err() {

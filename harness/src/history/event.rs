@@ -28,6 +28,9 @@ pub enum Event {
         warm: bool,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         containerd: Option<semver::Version>,
+        /// The Kubernetes version in a `node-image`, which conditions go by.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        image: Option<semver::Version>,
     },
     Probing {
         probe: String,
@@ -62,6 +65,10 @@ pub enum Event {
     Confirmed {
         step: usize,
     },
+    /// At the step's end a fault no longer stood, so its window shows nothing.
+    Lapsed {
+        step: usize,
+    },
     Ended {
         step: usize,
     },
@@ -74,6 +81,10 @@ pub enum Event {
     Nearest {
         probe: String,
         name: String,
+    },
+    /// A warning that the scenario's text alone does not give.
+    Warned {
+        text: String,
     },
     Container(ContainerChange),
     /// A Kubernetes event of type Warning.

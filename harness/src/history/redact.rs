@@ -8,6 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use regex::{Captures, Regex};
 
 use super::{Event, Value};
+use crate::scenario::Bound;
 
 const MARK: &str = "[redacted]";
 
@@ -70,26 +71,37 @@ impl Secrets {
         text
     }
 
-    /// Redacts the parts of an event that come from the cluster.
-    pub fn redact_event(&self, event: &mut Event) {
+    /// Redacts the parts of an event that come from the cluster. The verdict is drawn from what is saved,
+    /// so a gauge keeps a value that one of its `bounds` allows.
+    pub fn redact_event<'a>(&self, event: &mut Event, bounds: impl Fn(&str, &str) -> Vec<&'a Bound>) {
         let texts: Vec<&mut String> = match event {
             Event::Acted { detail: text, .. }
             | Event::Healed { detail: text, .. }
             | Event::Nearest { name: text, .. }
             | Event::Warning { message: text, .. }
+            | Event::Warned { text }
             | Event::Trouble { reason: text } => vec![text],
-            Event::Sample { sample, .. } => {
-                let values = sample.gauges.values_mut().chain(sample.between.iter_mut().map(|(_, v)| v));
-                let values = values.filter_map(|value| match value {
-                    Value::Text(text) => Some(text),
-                    Value::Number(_) => None,
-                });
-                values.chain(sample.seen.iter_mut().map(|(_, what)| what)).chain(&mut sample.blind).collect()
+            Event::Sample { probe, sample } => {
+                let between = sample.between.iter_mut().map(|(gauge, value)| (&*gauge, value));
+                for (gauge, value) in sample.gauges.iter_mut().chain(between) {
+                    self.redact_value(value, || bounds(probe, gauge));
+                }
+                sample.seen.iter_mut().map(|(_, what)| what).chain(&mut sample.blind).collect()
             }
             _ => Vec::new(),
         };
         for text in texts {
             *text = self.redact(text);
+        }
+    }
+
+    fn redact_value<'a>(&self, value: &mut Value, bounds: impl FnOnce() -> Vec<&'a Bound>) {
+        let Value::Text(text) = &*value else { return };
+        let redacted = self.redact(text);
+        // A text bound stands in the saved scenario anyway. A range would give a whole secret away.
+        let spares = |bound: &Bound| bound.allows(value) && (bound.is_text() || redacted != MARK);
+        if redacted != *text && !bounds().into_iter().any(spares) {
+            *value = Value::Text(redacted);
         }
     }
 }
@@ -108,6 +120,22 @@ mod tests {
             secrets.redact("hunter22 aHVudGVyMjI= swordfish c3dvcmRmaXNo :80"),
             "[redacted] [redacted] [redacted] [redacted] :80"
         );
+    }
+
+    #[test]
+    fn a_gauge_keeps_only_a_value_that_the_scenario_expects() {
+        let secrets = Secrets::default();
+        secrets.learn(&json!({"stringData": {"user": "postgres", "pin": "123456"}}));
+        let saved = |value: &str, bound: &str| {
+            let bound = Bound::parse(bound, crate::scenario::Unit::Text).unwrap();
+            let mut value = Value::Text(value.to_owned());
+            secrets.redact_value(&mut value, || vec![&bound]);
+            value.to_string()
+        };
+        assert_eq!(saved("postgres-1", "postgres-1"), "postgres-1");
+        assert_eq!(saved("postgres-2", "postgres-1"), "[redacted]-2");
+        assert_eq!(saved("1234567", "1.."), "1234567");
+        assert_eq!(saved("123456", "1.."), "[redacted]");
     }
 
     #[test]

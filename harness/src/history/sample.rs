@@ -36,6 +36,12 @@ pub struct Sample {
     /// Why the tallies are not up to date. A later sample catches up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blind: Option<String>,
+    /// The tallies that are not up to date though the others are, each with the reason.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub stale: BTreeMap<String, String>,
+    /// There was no machine or pod to sample from. This only says that the probe lives.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub away: bool,
     /// The probe has so far found nothing to look at, such as no pod for its selector.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub vacuous: bool,
@@ -52,6 +58,10 @@ impl Sample {
 
     pub fn blind(why: impl fmt::Display) -> Self {
         Self { blind: Some(format!("{why:#}")), ..Self::default() }
+    }
+
+    pub fn away() -> Self {
+        Self { away: true, ..Self::default() }
     }
 
     pub fn set(&mut self, gauge: &str, value: impl Into<Value>) {

@@ -210,6 +210,9 @@ fn tally(
     match samples.last() {
         Some((at, _)) if *at + every < end => Finding::unsure("the probe stopped early"),
         Some((_, Sample { blind: Some(why), .. })) => Finding::unsure(format!("not observed: {why}")),
+        Some((_, last)) if last.stale.contains_key(name) => {
+            Finding::unsure(format!("not observed: {}", last.stale.get(name).map_or("", String::as_str)))
+        }
         Some((_, last)) if last.vacuous && !may_be_empty && fit == Fit::Within => {
             Finding::unsure("the probe matched nothing")
         }

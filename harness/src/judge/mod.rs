@@ -157,6 +157,9 @@ fn judge_step(plan: &Plan, step: &Step, index: usize, record: &Record) -> Judged
         return Judged { verdict: StepVerdict::Skipped, ..Judged::new(&step.title, &[], None) };
     }
     let times = record.step(index);
+    if times.lapsed {
+        return conclude(step, index, record, None);
+    }
     // Past its end the next step's faults begin.
     let horizon = times.ended.or(record.trouble.as_ref().map(|(at, _)| *at)).unwrap_or(record.last);
     let settle =

@@ -15,6 +15,8 @@ const RECENT: usize = LEAST_SAMPLES as usize;
 pub struct Series {
     pub cadence: Cadence,
     pub samples: Vec<(Moment, Sample)>,
+    /// Its latest tick, whether or not it had a place to sample from.
+    pub heard: Option<Moment>,
 }
 
 impl Series {
@@ -37,6 +39,7 @@ pub struct StepTimes {
     pub started: Option<Moment>,
     cued: Option<Moment>,
     pub confirmed: Option<Moment>,
+    pub lapsed: bool,
     pub ended: Option<Moment>,
 }
 
@@ -54,6 +57,7 @@ pub struct Ready {
     pub models: Vec<String>,
     pub warm: bool,
     pub containerd: Option<semver::Version>,
+    pub image: Option<semver::Version>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -66,6 +70,7 @@ pub struct Record {
     pub series: BTreeMap<String, Series>,
     /// For each probe that never matched, the real name that is most like its own.
     pub nearest: BTreeMap<String, String>,
+    pub warned: Vec<String>,
     /// The first trouble. Nothing seen after it counts.
     pub trouble: Option<(Moment, String)>,
     pub finished: Option<Moment>,
@@ -83,20 +88,23 @@ impl Record {
         match item {
             Event::Begin(begin) => self.begin = Some(begin),
             Event::Creating {} => self.creating = at,
-            Event::Ready { versions, models, warm, containerd } => {
-                self.ready = Some(Ready { at, versions, models, warm, containerd });
+            Event::Ready { versions, models, warm, containerd, image } => {
+                self.ready = Some(Ready { at, versions, models, warm, containerd, image });
             }
             Event::Probing { probe, cadence } => {
-                self.series.insert(probe, Series { cadence, samples: Vec::new() });
+                self.series.insert(probe, Series { cadence, samples: Vec::new(), heard: None });
             }
             Event::Baseline {} => self.baseline = Some(at),
             Event::Skipped { step } => self.steps.entry(step).or_default().skipped = true,
             Event::Started { step } => self.steps.entry(step).or_default().started = Some(at),
             Event::Cued { step } => self.steps.entry(step).or_default().cued = Some(at),
             Event::Confirmed { step } => self.steps.entry(step).or_default().confirmed = Some(at),
+            Event::Lapsed { step } => self.steps.entry(step).or_default().lapsed = true,
             Event::Ended { step } => self.steps.entry(step).or_default().ended = Some(at),
             Event::Sample { probe, sample } => {
-                if let Some(Series { samples, .. }) = self.series.get_mut(&probe) {
+                let Some(Series { samples, heard, .. }) = self.series.get_mut(&probe) else { return };
+                *heard = Some(at).max(*heard);
+                if !sample.away {
                     let place = samples.partition_point(|(earlier, _)| *earlier <= at);
                     samples.insert(place, (at, sample));
                     if probe != PULSE && self.focus.as_ref().is_some_and(|focus| !focus.contains(&probe)) {
@@ -105,6 +113,7 @@ impl Record {
                 }
             }
             Event::Nearest { probe, name } => drop(self.nearest.insert(probe, name)),
+            Event::Warned { text } => self.warned.push(text),
             Event::Trouble { reason } => self.trouble = Some((at, reason)),
             Event::Finished {} => self.finished = Some(at),
             Event::Acted { .. }
@@ -119,7 +128,9 @@ impl Record {
     pub fn meets(&self, condition: &Condition) -> Option<bool> {
         let (begin, ready) = (self.begin.as_ref(), self.ready.as_ref());
         let release = begin.map(|begin| &begin.release).or(ready.map(|ready| &ready.versions))?;
-        Some(condition.holds(release, ready.and_then(|ready| ready.containerd.as_ref())))
+        let kubernetes = ready.and_then(|ready| ready.image.as_ref()).unwrap_or(&release.kubernetes);
+        let release = Release { kubernetes: kubernetes.clone(), etcd: release.etcd.clone() };
+        Some(condition.holds(&release, ready.and_then(|ready| ready.containerd.as_ref())))
     }
 
     pub fn never_matched(&self, probe: &str) -> bool {
@@ -135,7 +146,7 @@ impl Record {
     pub fn complete_until<'a>(&'a self, probes: impl IntoIterator<Item = &'a String>) -> Moment {
         let until = |probe| {
             let series = self.series.get(probe)?;
-            Some(series.samples.last()?.0 + series.cadence.every)
+            Some(series.heard? + series.cadence.every)
         };
         let pulse = self.series.get_key_value(PULSE).map(|(name, _)| name);
         let each = probes.into_iter().chain(pulse).map(|probe| until(probe).unwrap_or_default());

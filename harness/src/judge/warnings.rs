@@ -12,7 +12,7 @@ pub fn all(plan: &Plan, record: &Record) -> Vec<String> {
     let probes = plan.probes.iter().filter(|(_, spec)| record.finished.is_some() && !spec.may_be_empty);
     let probes = probes.filter_map(|(name, spec)| empty_probe(name, spec, record));
     let steps = plan.steps.iter().enumerate().filter_map(|(index, step)| slow_action(step, index, record));
-    plan.warnings.iter().cloned().chain(probes).chain(steps).collect()
+    plan.warnings.iter().chain(&record.warned).cloned().chain(probes).chain(steps).collect()
 }
 
 fn empty_probe(name: &str, spec: &ProbeSpec, record: &Record) -> Option<String> {

@@ -60,7 +60,7 @@ impl Probe for CertificateProbe {
             None => self.file.component().hosts(&cluster.shape),
         };
         let remote = Remote::Certificate(format!("{}/{}.crt", pki::FOLDER, self.file.stem()));
-        remote.start_on(cluster, *hosts.first().context("the target is empty")?, &[], cadence)
+        remote.start_on(cluster, *hosts.first().context("the target is empty")?, cadence)
     }
 }
 

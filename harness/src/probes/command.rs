@@ -13,7 +13,9 @@ use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
-use super::{Probe, Remote, Samples, schedule, vantage};
+use super::following::Following;
+use super::vantage::Posting;
+use super::{Probe, Remote, Samples, schedule};
 use crate::agent::supervisor::{Launch, status_of};
 use crate::agent::{Containers, exec, relabelled_inventory};
 use crate::cluster::Cluster;
@@ -34,7 +36,7 @@ pub struct CommandProbe {
     run: Words,
     /// The machine: by default `client`, where kubectl works. On an etcd member's, etcdctl does.
     node: Option<Target>,
-    /// In place of `node`: runs in one of these pods, on the node that has the first of them at the start.
+    /// In place of `node`: runs in the first of these pods, and when that goes, in the next.
     pod: Option<Pods>,
     /// The pod's container: any by default.
     container: Option<Name>,
@@ -73,10 +75,10 @@ impl Probe for CommandProbe {
     }
 
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
-        let host = match (&self.pod, &self.node) {
-            (Some(pods), _) => vantage::sandbox(cluster, pods)?.0,
-            (_, Some(node)) => cluster.resolve_one(node).await?,
-            (None, None) => Host::Client,
+        let host = cluster.resolve_one(self.node.as_ref().unwrap_or(&Target::Host(Host::Client))).await?;
+        let posting = match &self.pod {
+            Some(pods) => Posting::beside(pods, cluster, false)?,
+            None => Posting::Machines(vec![host]),
         };
         let inside = self
             .pod
@@ -87,7 +89,8 @@ impl Probe for CommandProbe {
             None => cluster.users_command(host, &self.run.0),
         };
         let run = Run { launch, inside };
-        Remote::Command(run).start_on(cluster, host, &[], cadence)
+        let remote = move |_| Ok(Remote::Command(run.clone()));
+        Ok(Following { cluster: cluster.clone(), posting, address: None, remote, cadence }.samples())
     }
 }
 

@@ -1,17 +1,19 @@
 //! Where requests go. It is always a part of the cluster: no scenario can name an address.
 
-use std::net::{Ipv4Addr, SocketAddrV4};
+use std::net::SocketAddrV4;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{Vantage, pods};
+use super::address::{Address, DEFAULT_PORT, Source, ready_pod, service_address};
+use super::following::Following;
+use super::{Remote, Samples, Vantage};
 use crate::cluster::Cluster;
-use crate::cluster::api::{items, text};
-use crate::cluster::readiness::is_ready_pod;
+use crate::cluster::api::Location;
+use crate::history::Cadence;
 use crate::scenario::values::Name;
 use crate::scenario::{Pods, Shape, Target};
-
-const DEFAULT_PORT: u16 = 80;
+use crate::wait::{seconds, until};
 
 pub enum Destination {
     Service { name: Name, namespace: Option<Name> },
@@ -38,43 +40,53 @@ impl Destination {
         if let Self::Machine(target) = self {
             shape.has(std::slice::from_ref(target))?;
         }
-        self.vantage(from, shape).validate(shape)
+        self.vantage(from).validate(shape)
     }
 
-    pub fn vantage(&self, from: Option<&Vantage>, shape: &Shape) -> Vantage {
+    fn vantage(&self, from: Option<&Vantage>) -> Vantage {
         from.cloned().unwrap_or_else(|| match self {
             Self::Machine(_) => Vantage::outside(),
-            Self::Service { .. } | Self::Pod(_) => Vantage::inside(shape),
+            Self::Service { .. } | Self::Pod(_) => Vantage::inside(),
         })
     }
 
-    /// Resolved once, so that the requests need no API server.
-    pub async fn address(&self, cluster: &Cluster, port: Option<u16>) -> Result<SocketAddrV4> {
-        let (address, own_port) = match self {
-            Self::Machine(target) => (cluster.slot.address(cluster.resolve_one(target).await?), None),
-            Self::Pod(pods) => (pod_address(cluster, pods).await?, None),
-            Self::Service { name, namespace } => {
-                let path = format!(
-                    "/api/v1/namespaces/{}/services/{name}",
-                    namespace.as_deref().unwrap_or("default")
-                );
-                let service = cluster.api.get(&path).await?;
-                let address = text(&service, "/spec/clusterIP").parse::<Ipv4Addr>().ok();
-                let first =
-                    service["spec"]["ports"][0]["port"].as_u64().and_then(|port| u16::try_from(port).ok());
-                (address.with_context(|| format!("the service {name} has no cluster IP"))?, first)
+    pub async fn address(&self, cluster: &Cluster, port: Option<u16>) -> Result<Address> {
+        let at = |address| SocketAddrV4::new(address, port.unwrap_or(DEFAULT_PORT));
+        match self {
+            Self::Machine(target) => {
+                let last = at(cluster.slot.address(cluster.resolve_one(target).await?));
+                Ok(Address { last, source: Source::Fixed })
             }
-        };
-        Ok(SocketAddrV4::new(address, port.or(own_port).unwrap_or(DEFAULT_PORT)))
+            Self::Pod(pods) => {
+                // The census hears of a pod's readiness a moment after the API does.
+                let first = || async {
+                    ready_pod(cluster, pods, None).with_context(|| format!("no ready pod matches {pods}"))
+                };
+                let (uid, address) = until(seconds(3), "a pod", first).await?;
+                Ok(Address { last: at(address), source: Source::Pod { pods: pods.clone(), uid } })
+            }
+            Self::Service { name, namespace } => {
+                let services =
+                    format!("/api/v1/namespaces/{}/services", namespace.as_deref().unwrap_or("default"));
+                let location = Location { name: Some(name.to_string()), ..Location::at(services) };
+                let last = service_address(&cluster.api.get(&location.path()).await?, port);
+                let last = last.with_context(|| format!("the service {name} has no cluster IP"))?;
+                Ok(Address { last, source: Source::Service { changes: cluster.api.changes(location), port } })
+            }
+        }
     }
-}
 
-/// The address of the first ready pod by name.
-pub async fn pod_address(cluster: &Cluster, wanted: &Pods) -> Result<Ipv4Addr> {
-    let list = cluster.api.list(&pods::location(wanted)).await?;
-    let first =
-        items(&list).iter().filter(|pod| is_ready_pod(pod)).min_by_key(|&pod| text(pod, "/metadata/name"));
-    first
-        .and_then(|pod| text(pod, "/status/podIP").parse().ok())
-        .with_context(|| format!("no ready pod matches {wanted}"))
+    /// Samples with the task that `remote` makes for each address that this comes to have.
+    pub async fn follow(
+        &self,
+        cluster: &Arc<Cluster>,
+        (from, port): (Option<&Vantage>, Option<u16>),
+        remote: impl Fn(SocketAddrV4) -> Remote + Send + 'static,
+        cadence: Cadence,
+    ) -> Result<Samples> {
+        let (address, posting) =
+            (Some(self.address(cluster, port).await?), self.vantage(from).posting(cluster).await?);
+        let remote = move |to: Option<SocketAddrV4>| to.map(&remote).context("there is no address");
+        Ok(Following { cluster: cluster.clone(), posting, address, remote, cadence }.samples())
+    }
 }

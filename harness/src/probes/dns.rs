@@ -1,24 +1,29 @@
 //! Questions to the cluster's DNS service.
 
 use std::net::{Ipv4Addr, SocketAddrV4};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
+use futures::{StreamExt, TryStreamExt};
 use hickory_proto::op::{Message, ResponseCode};
 use hickory_proto::rr::{RData, Record};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::destination::pod_address;
+use super::destination::Destination;
+use super::following::Following;
 use super::{Probe, Remote, Samples, Vantage, exactly_one, schedule};
 use crate::agent::dns::ask;
 use crate::cluster::Cluster;
 use crate::cluster::network::CLUSTER_DNS;
-use crate::history::{Cadence, Outcome, Sample};
+use crate::history::{Cadence, Outcome, Sample, Stamped};
 use crate::scenario::metric::{Metric, REQUESTS};
 use crate::scenario::values::{Name, Text};
 use crate::scenario::{Pods, Scope};
+
+/// The gauge by which the agent tells the harness. It is not recorded.
+const FIRST_ANSWER: &str = "first-answer";
 
 /// Asks the cluster's DNS service one question every 100ms, with no cache and no retry.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -30,7 +35,7 @@ pub struct DnsProbe {
     pod: Option<Pods>,
     /// What the answer must hold. For a host name, the default is the first answer seen.
     answer: Option<Text>,
-    /// A machine, or `{pod: SELECTOR}`. By default the first worker, or else the control plane.
+    /// A machine, or `{pod: SELECTOR}`. A node by default.
     from: Option<Vantage>,
 }
 
@@ -55,20 +60,38 @@ impl Probe for DnsProbe {
     }
 
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
-        let name = match &self.name {
-            Some(name) if name.contains('.') => name.to_string(),
-            Some(name) => format!("{name}.default.svc.cluster.local"),
-            None => pod_address(cluster, self.pod.as_ref().context("there is nothing to look up")?)
-                .await?
-                .to_string(),
+        let name = self.name.as_ref().map(|name| match name.contains('.') {
+            true => name.to_string(),
+            false => format!("{name}.default.svc.cluster.local"),
+        });
+        let address = match self.pod.clone() {
+            Some(pods) => Some(Destination::Pod(pods).address(cluster, None).await?),
+            None => None,
         };
-        let expected = match &self.answer {
-            Some(answer) => Expected::Including(plain(answer)),
-            None if name.parse::<Ipv4Addr>().is_ok() => Expected::Any,
-            None => Expected::Unchanged(None),
+        // Kept here, since an agent that starts later could take a lie for the first answer.
+        let first: Arc<OnceLock<String>> = Arc::default();
+        let (answer, known) = (self.answer.clone(), first.clone());
+        let remote = move |pod: Option<SocketAddrV4>| {
+            let name = name
+                .clone()
+                .or(pod.map(|pod| pod.ip().to_string()))
+                .context("there is nothing to look up")?;
+            let expected = match &answer {
+                Some(answer) => Expected::Including(plain(answer)),
+                None if name.parse::<Ipv4Addr>().is_ok() => Expected::Any,
+                None => Expected::Unchanged(known.get().cloned()),
+            };
+            Ok(Remote::Dns(Question { name, expected }))
         };
-        let from = self.from.clone().unwrap_or_else(|| Vantage::inside(&cluster.shape));
-        from.start(cluster, Remote::Dns(Question { name, expected }), cadence).await
+        let posting = self.from.clone().unwrap_or_else(Vantage::inside).posting(cluster).await?;
+        let samples = Following { cluster: cluster.clone(), posting, address, remote, cadence }.samples();
+        let learn = move |mut sample: Stamped<Sample>| {
+            if let Some(answer) = sample.item.gauges.remove(FIRST_ANSWER) {
+                first.get_or_init(|| answer.to_string());
+            }
+            sample
+        };
+        Ok(samples.map_ok(learn).boxed())
     }
 }
 
@@ -81,7 +104,7 @@ enum Expected {
     Any,
     Including(String),
     /// The first answer, once there has been one.
-    Unchanged(Option<Vec<String>>),
+    Unchanged(Option<String>),
 }
 
 impl Expected {
@@ -92,7 +115,7 @@ impl Expected {
             _ if answers.is_empty() => false,
             Self::Any => true,
             Self::Including(wanted) => answers.contains(wanted),
-            Self::Unchanged(first) => *first.get_or_insert_with(|| answers.clone()) == answers,
+            Self::Unchanged(first) => *first.get_or_insert_with(|| answers.join(" ")) == answers.join(" "),
         }
     }
 
@@ -129,6 +152,9 @@ impl Question {
         };
         schedule::staged(cadence, begin, move |sample, answer: Result<Message>, took| {
             schedule::reply(sample, answer.map(|message| expected.outcome(&message)), took);
+            if let Expected::Unchanged(Some(first)) = &expected {
+                sample.set(FIRST_ANSWER, first.clone());
+            }
         })
     }
 }

@@ -1,6 +1,6 @@
 //! What each etcd member says of itself, and what that adds up to.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -24,11 +24,11 @@ pub const METRICS: [Metric; 11] = [
     Metric::gauge(
         "hashes",
         Unit::Number,
-        "distinct hashes of the keys, at the latest revision that all have",
+        "distinct hashes of the keys, at the latest revision that all have; unknown unless every member that is up gives one, and one of several is not alone",
     ),
     Metric::gauge("revision", Unit::Number, "the highest revision"),
     Metric::gauge("size", Unit::Number, "the largest database, in bytes"),
-    Metric::tally("elections", "rises of the highest raft term"),
+    Metric::tally("elections", "rises of a cluster's highest raft term"),
 ];
 
 struct Report {
@@ -54,17 +54,39 @@ struct Survey {
     membership: Option<usize>,
 }
 
+/// Each member's cluster and term, when it last answered.
+#[derive(Default)]
+struct Terms(BTreeMap<Host, (u64, u64)>);
+
+impl Terms {
+    fn highest(&self) -> BTreeMap<u64, u64> {
+        // Sorted, so that each cluster's last entry is its highest.
+        self.0.values().copied().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    fn rises(&mut self, reports: &[Report]) -> Vec<(u64, u64)> {
+        let before = self.highest();
+        // A restore starts the terms again, and what silent members last said no longer holds.
+        let fell = |report: &Report| self.0.get(&report.host).is_some_and(|(_, term)| report.term < *term);
+        if !reports.is_empty() && reports.iter().all(fell) {
+            self.0.clear();
+        }
+        self.0.extend(reports.iter().map(|report| (report.host, (report.cluster, report.term))));
+        let both =
+            self.highest().into_iter().filter_map(|(cluster, now)| Some((*before.get(&cluster)?, now)));
+        both.filter(|(before, now)| now > before).collect()
+    }
+}
+
 pub fn samples(clients: Clients, cadence: Cadence) -> Samples {
     let begin = move || Ok((Sample::default(), survey(clients.clone(), cadence.timeout)));
-    let mut highest: Option<u64> = None;
+    let mut terms = Terms::default();
     schedule::staged(cadence, begin, move |sample, survey: Result<Survey>, _| match survey {
         Ok(survey) => {
             survey.describe(sample);
-            let term = survey.reports.iter().map(|report| report.term).max();
-            if let Some((before, now)) = highest.zip(term).filter(|(before, now)| now > before) {
+            for (before, now) in terms.rises(&survey.reports) {
                 sample.count("elections", &format!("from term {before} to {now}"));
             }
-            highest = highest.max(term);
         }
         Err(error) => sample.blind = Some(format!("{error:#}")),
     })
@@ -148,7 +170,9 @@ impl Survey {
         };
         let hashes: BTreeSet<_> =
             self.hashes.iter().filter(|hash| !lags(hash)).map(|hash| hash.value).collect();
-        if !hashes.is_empty() {
+        let is_compared =
+            self.hashes.len() == reports.len() && (reports.len() > 1 || self.membership == Some(1));
+        if hashes.len() > 1 || is_compared {
             sample.set("hashes", hashes.len());
         }
     }
@@ -181,6 +205,41 @@ mod tests {
         let gauges = ["cluster-ids", "leaders", "leader", "alarms", "hashes"]
             .map(|name| sample.gauges[name].to_string());
         assert_eq!(gauges, ["a,b", "2", "etcd-2", "1", "2"]);
+    }
+
+    fn member(number: u8, term: u64) -> Report {
+        Report {
+            host: Host::Etcd(number),
+            cluster: 1,
+            leads: false,
+            term,
+            revision: 9,
+            size: 1,
+            errors: vec![],
+        }
+    }
+
+    #[test]
+    fn one_hash_shows_agreement_only_in_a_cluster_of_one() {
+        let known = |up, hashed, membership| {
+            let hashes = (0..hashed).map(|_| Hash { cluster: 1, compacted: 0, value: 7 }).collect();
+            let reports = (1..=up).map(|number| member(number, 2)).collect();
+            described(&Survey { reports, hashes, membership: Some(membership) }).gauges.contains_key("hashes")
+        };
+        assert!(known(3, 3, 3) && known(2, 2, 3) && known(1, 1, 1));
+        assert!(!known(3, 1, 3) && !known(3, 2, 3) && !known(1, 1, 3));
+    }
+
+    #[test]
+    fn elections_count_again_after_a_restore() {
+        let mut terms = Terms::default();
+        let mut rises =
+            |all: &[u64]| terms.rises(&(1..).zip(all).map(|(n, term)| member(n, *term)).collect::<Vec<_>>());
+        assert_eq!(
+            [rises(&[9, 9, 9]), rises(&[]), rises(&[9, 1, 9]), rises(&[9, 9, 9]), rises(&[2, 2])],
+            [[]; 5]
+        );
+        assert_eq!(rises(&[3, 3]), [(2, 3)]);
     }
 
     #[test]

@@ -31,9 +31,9 @@ pub struct HttpProbe {
     ingress: Option<UrlPath>,
     /// A path to ask the edge proxy for.
     edge: Option<UrlPath>,
-    /// A service, at the cluster IP that it has when the probe starts.
+    /// A service, at its cluster IP.
     service: Option<Name>,
-    /// The first of these pods that is ready when the probe starts.
+    /// The first of these pods that is ready, and when that goes, the next.
     pod: Option<Pods>,
     /// A machine.
     node: Option<Target>,
@@ -95,12 +95,15 @@ impl Probe for HttpProbe {
     }
 
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
-        let destination = self.destination(&cluster.shape)?;
-        let address = destination.address(cluster, self.port).await?;
         let path = self.ingress.as_deref().or(self.edge.as_deref()).or(self.path.as_deref()).unwrap_or("/");
-        let host = self.host.as_ref().map_or_else(|| address.ip().to_string(), ToString::to_string);
-        let remote = Remote::Http(Request { address, path: path.to_owned(), host });
-        destination.vantage(self.from.as_ref(), &cluster.shape).start(cluster, remote, cadence).await
+        let (path, host) = (path.to_owned(), self.host.clone());
+        let remote = move |address: SocketAddrV4| {
+            let host = host.as_ref().map_or_else(|| address.ip().to_string(), ToString::to_string);
+            Remote::Http(Request { address, path: path.clone(), host })
+        };
+        self.destination(&cluster.shape)?
+            .follow(cluster, (self.from.as_ref(), self.port), remote, cadence)
+            .await
     }
 }
 

@@ -17,7 +17,7 @@ use tokio::time::sleep;
 
 use super::{Probe, Remote, Samples, exactly_one, remote, schedule};
 use crate::agent::logs::{Tail, of_pod};
-use crate::agent::{Containers, relabelled_inventory, supervisor};
+use crate::agent::{Containers, relabelled_inventory, standing, supervisor};
 use crate::cluster::process::Supervisor;
 use crate::cluster::{Cluster, process, produced};
 use crate::history::{Cadence, Sample};
@@ -157,10 +157,23 @@ async fn follow_journal(unit: Component, emit: impl Fn(String)) -> Result<()> {
         .kill_on_drop(true)
         .spawn()?;
     let mut lines = BufReader::new(child.stdout.take().context("journalctl has no output")?).split(b'\n');
-    while let Some(line) = lines.next_segment().await? {
-        emit(String::from_utf8_lossy(&line).into_owned());
+    let read = async {
+        while let Some(line) = lines.next_segment().await? {
+            emit(String::from_utf8_lossy(&line).into_owned());
+        }
+        Ok(())
+    };
+    // Its silence would read as a quiet log.
+    let paused = async {
+        while child.id().and_then(|pid| standing::state(pid.try_into().ok()?)) != Some('T') {
+            sleep(PAUSE).await;
+        }
+        anyhow::bail!("journalctl hangs")
+    };
+    tokio::select! {
+        ended = read => ended,
+        ended = paused => ended,
     }
-    Ok(())
 }
 
 /// Makes each sample from the lines that a file has gained.

@@ -1,5 +1,6 @@
 //! Probes sample the cluster on a fixed schedule. Each kind is one module and one line of `probes!`.
 
+mod address;
 mod api;
 mod audit;
 mod certificate;
@@ -11,6 +12,7 @@ mod etcd_clients;
 mod etcd_members;
 mod events;
 mod failure;
+mod following;
 mod http;
 mod ledger;
 mod logs;
@@ -61,6 +63,11 @@ pub trait Probe: Debug + Send + Sync {
 
     fn timeout(&self) -> Duration {
         seconds(1)
+    }
+
+    /// How long it can take to learn of what it counts.
+    fn delay(&self) -> Duration {
+        Duration::from_millis(150)
     }
 
     fn validate(&self, _scope: &Scope) -> Result<()> {

@@ -66,6 +66,10 @@ impl Probe for PodsProbe {
         Duration::from_millis(400)
     }
 
+    fn delay(&self) -> Duration {
+        Duration::from_millis(700)
+    }
+
     async fn nearest(&self, cluster: &Cluster) -> Result<Option<String>> {
         Ok(nearest::pods(&self.pods(), cluster))
     }

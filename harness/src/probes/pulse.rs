@@ -20,7 +20,7 @@ pub const CADENCE: Cadence = Cadence { every: Duration::from_millis(500), timeou
 const WORK: Duration = Duration::from_millis(10);
 
 pub fn start(cluster: &Arc<Cluster>) -> Result<Samples> {
-    Remote::Pulse.start_on(cluster, Host::Client, &[], CADENCE)
+    Remote::Pulse.start_on(cluster, Host::Client, CADENCE)
 }
 
 pub(super) fn samples(cadence: Cadence) -> Samples {

@@ -29,7 +29,11 @@ where
     let tasks = produced(move |sender| async move {
         let mut at = Moment::now();
         loop {
-            sleep(at - Moment::now()).await;
+            // Even a sleep of no length takes up to a millisecond, and a fast probe would never catch up.
+            match at - Moment::now() {
+                Duration::ZERO => tokio::task::yield_now().await,
+                wait => sleep(wait).await,
+            }
             let (sample, work) = begin()?;
             let task = tokio::spawn(async move {
                 let started = Moment::now();

@@ -21,9 +21,9 @@ use crate::scenario::{Pods, Scope, Target};
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct TcpProbe {
-    /// A service, at the cluster IP that it has when the probe starts.
+    /// A service, at its cluster IP.
     service: Option<Name>,
-    /// The first of these pods that is ready when the probe starts.
+    /// The first of these pods that is ready, and when that goes, the next.
     pod: Option<Pods>,
     /// A machine.
     node: Option<Target>,
@@ -66,9 +66,7 @@ impl Probe for TcpProbe {
     }
 
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
-        let destination = self.destination()?;
-        let remote = Remote::Tcp(destination.address(cluster, self.port).await?);
-        destination.vantage(self.from.as_ref(), &cluster.shape).start(cluster, remote, cadence).await
+        self.destination()?.follow(cluster, (self.from.as_ref(), self.port), Remote::Tcp, cadence).await
     }
 }
 

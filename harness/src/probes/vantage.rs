@@ -1,7 +1,6 @@
 //! Where a probe's requests start.
 
 use std::fmt;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use schemars::{JsonSchema, json_schema};
@@ -9,17 +8,17 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, IntoDeserializer, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::{Remote, Samples};
-use crate::cluster::Cluster;
-use crate::history::Cadence;
+use crate::agent::Sandbox;
+use crate::cluster::{Cluster, Power};
 use crate::scenario::{Host, Pods, Shape, Target};
 
-/// A machine, or with `{pod: PODS}` the network namespace of the first of them that runs.
+/// A machine, or with `{pod: PODS}` the network namespace of one of them that runs.
 #[derive(Clone, Debug)]
 pub struct Vantage(Place);
 
 #[derive(Clone, Debug)]
 enum Place {
+    AnyNode,
     Machine(Target),
     Pod(Pods),
 }
@@ -30,42 +29,87 @@ impl Vantage {
     }
 
     /// A node, since only nodes have routes to services and pods.
-    pub fn inside(shape: &Shape) -> Self {
-        let node = if shape.workers > 0 { Host::Worker(1) } else { Host::ControlPlane(1) };
-        Self(Place::Machine(Target::Host(node)))
+    pub fn inside() -> Self {
+        Self(Place::AnyNode)
     }
 
     pub fn validate(&self, shape: &Shape) -> Result<()> {
         match &self.0 {
             Place::Machine(target) => shape.has(std::slice::from_ref(target)),
-            Place::Pod(_) => Ok(()),
+            Place::AnyNode | Place::Pod(_) => Ok(()),
         }
     }
 
-    pub async fn start(&self, cluster: &Arc<Cluster>, remote: Remote, cadence: Cadence) -> Result<Samples> {
+    /// Where to start from. A role is resolved here, once.
+    pub async fn posting(&self, cluster: &Cluster) -> Result<Posting> {
         match &self.0 {
+            Place::AnyNode => {
+                let nodes = [cluster.shape.worker_hosts(), cluster.shape.control_plane_hosts()].concat();
+                Ok(Posting::Machines(nodes))
+            }
+            Place::Machine(Target::Hosting(pods)) => Posting::beside(pods, cluster, false),
             Place::Machine(target) => {
-                remote.start_on(cluster, cluster.resolve_one(target).await?, &[], cadence)
+                Ok(Posting::Machines(cluster.resolve(std::slice::from_ref(target)).await?))
             }
-            Place::Pod(pods) => {
-                let (node, pid) = sandbox(cluster, pods)?;
-                remote.start_on(
-                    cluster,
-                    node,
-                    &["nsenter".to_owned(), format!("--net=/proc/{pid}/ns/net")],
-                    cadence,
-                )
-            }
+            Place::Pod(pods) => Posting::beside(pods, cluster, true),
         }
     }
 }
 
-/// The node and the process id of the first running pod by name.
-pub fn sandbox(cluster: &Cluster, pods: &Pods) -> Result<(Host, i32)> {
-    let census = cluster.census();
-    let running = census.pods().filter(|(_, pod)| pod.is_running() && pod.is_in(pods));
-    let first = running.min_by_key(|(_, pod)| pod.title()).and_then(|(node, pod)| Some((node, pod.pid?)));
-    first.with_context(|| format!("no running pod matches {pods}"))
+/// Where an agent runs: on a machine, and perhaps in the network of the sandbox with this process id.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Post {
+    pub host: Host,
+    pub sandbox: Option<i32>,
+}
+
+/// The places from which a probe may sample, and the one that it uses.
+pub enum Posting {
+    /// The first is in use.
+    Machines(Vec<Host>),
+    Pod {
+        pods: Pods,
+        uid: String,
+        node: Host,
+        is_inside: bool,
+    },
+}
+
+impl Posting {
+    /// With the first running pod by name: inside its network, or on its node.
+    pub fn beside(pods: &Pods, cluster: &Cluster, is_inside: bool) -> Result<Self> {
+        let census = cluster.census();
+        let (node, pod) =
+            census.follow(pods, None, |_| true).with_context(|| format!("no running pod matches {pods}"))?;
+        Ok(Self::Pod { pods: pods.clone(), uid: pod.uid.clone(), node, is_inside })
+    }
+
+    /// The place to use now, if there is any.
+    pub fn post(&mut self, cluster: &Cluster) -> Option<Post> {
+        let is_on = |host: &Host| cluster.power(*host).0 == Power::On;
+        match self {
+            Self::Machines(hosts) => {
+                if !hosts.first().is_some_and(is_on) {
+                    // A node that has just started again may not route to Services yet.
+                    hosts.sort_by_cached_key(|host| (!is_on(host), cluster.power(*host).1));
+                }
+                hosts.first().copied().filter(is_on).map(|host| Post { host, sandbox: None })
+            }
+            Self::Pod { pods, uid, node, is_inside } => {
+                let up: Vec<_> = cluster.shape.nodes().into_iter().filter(is_on).collect();
+                let census = cluster.census();
+                let is_up = |pod: &Sandbox| {
+                    census.pods().any(|(node, other)| other.id == pod.id && up.contains(&node))
+                };
+                let found = census.follow(pods, up.contains(node).then_some(uid.as_str()), is_up);
+                if let Some((host, pod)) = found {
+                    (*node, *uid) = (host, pod.uid.clone());
+                }
+                let sandbox = if *is_inside { found?.1.pid } else { None };
+                up.contains(node).then_some(Post { host: *node, sandbox })
+            }
+        }
+    }
 }
 
 #[derive(Deserialize)]

@@ -24,6 +24,8 @@ use crate::scenario::metric::Metric;
 use crate::wait::{limited, seconds};
 
 const REOPEN: Duration = Duration::from_millis(250);
+/// A watch that is further behind may be stuck, and then shows no gap because it shows nothing.
+const MOST_BEHIND: usize = 10;
 const OPEN_LIMIT: Duration = seconds(5);
 
 /// Sets one value to 1, 2, 3 and so on, and checks what a watch on it receives. After a break, the
@@ -45,7 +47,10 @@ enum Watched {
 
 pub fn metrics() -> Vec<Metric> {
     vec![
-        Metric::tally("gaps", "acknowledged values that the watch skipped"),
+        Metric::tally(
+            "gaps",
+            "acknowledged values that the watch skipped, unless it was told of a compaction",
+        ),
         Metric::tally("reordered", "values that were not above the one before"),
         Metric::tally("breaks", "times that the watch ended"),
         Metric::gauge(
@@ -93,6 +98,8 @@ enum News {
     Opened,
     Received(usize),
     Broken(String),
+    /// The store has said that it no longer has the history from which the watch would resume.
+    Compacted,
 }
 
 type Sender = UnboundedSender<Result<News>>;
@@ -146,6 +153,7 @@ impl Store {
             // The API server has forgotten that version, and 0 asks for the present.
             if why.contains("too old") {
                 version = 0;
+                sender.send(Ok(News::Compacted)).ok();
             }
             sender.send(Ok(News::Broken(why))).ok();
             sleep(REOPEN).await;
@@ -174,7 +182,10 @@ impl Store {
                 sender.send(Ok(News::Opened)).ok();
                 while let Some(answer) = answers.message().await? {
                     if answer.canceled() {
-                        *version = (answer.compact_revision() - 1).max(*version);
+                        if answer.compact_revision() > 0 {
+                            *version = (answer.compact_revision() - 1).max(*version);
+                            sender.send(Ok(News::Compacted)).ok();
+                        }
                         bail!("etcd cancelled the watch: {}", answer.cancel_reason());
                     }
                     for pair in answer.events().iter().filter_map(etcd_client::Event::kv) {
@@ -195,6 +206,8 @@ struct Order {
     doubtful: BTreeSet<usize>,
     highest: usize,
     is_open: bool,
+    /// The next value is a new start, as after a client's list.
+    starts_afresh: bool,
 }
 
 impl Order {
@@ -204,6 +217,7 @@ impl Order {
             match item {
                 News::Acknowledged(value) => self.awaited.extend((value > self.highest).then_some(value)),
                 News::Doubtful(value) => self.doubtful.extend([value]),
+                News::Compacted => self.starts_afresh = true,
                 News::Opened => self.is_open = true,
                 News::Received(value) => self.receive(value, &mut sample),
                 // Failing to open it again is the same break.
@@ -215,11 +229,20 @@ impl Order {
             }
         }
         sample.set("behind", self.awaited.len());
+        if self.awaited.len() > MOST_BEHIND {
+            let why = format!("the watch is {} values behind", self.awaited.len());
+            sample.stale = ["gaps", "reordered"].map(|tally| (tally.to_owned(), why.clone())).into();
+        }
         let blind = (!self.is_open).then(|| "the watch is not open".to_owned());
         Sample { blind, vacuous: self.highest == 0, ..sample }
     }
 
     fn receive(&mut self, value: usize, sample: &mut Sample) {
+        if std::mem::take(&mut self.starts_afresh) {
+            self.awaited.retain(|awaited| *awaited > value);
+            self.highest = value;
+            return;
+        }
         let may_be_late = self.doubtful.remove(&value);
         if value <= self.highest && !may_be_late {
             sample.count("reordered", &format!("{value} came after {}", self.highest));
@@ -247,6 +270,35 @@ mod tests {
             tallies(vec![Doubtful(1), Doubtful(2), Received(3), Acknowledged(3), Received(1), Received(4)])
                 .is_empty()
         );
+    }
+
+    #[test]
+    fn a_compaction_is_a_break_and_no_gap() {
+        let before = || {
+            vec![
+                Opened,
+                Received(1),
+                Acknowledged(2),
+                Acknowledged(3),
+                Compacted,
+                Broken("old".into()),
+                Opened,
+            ]
+        };
+        for resumed in [1, 3] {
+            assert_eq!(tallies(before().into_iter().chain([Received(resumed)]).collect()), ["breaks"]);
+        }
+        assert_eq!(
+            tallies(before().into_iter().chain([Received(1), Received(3)]).collect()),
+            ["breaks", "gaps"]
+        );
+    }
+
+    #[test]
+    fn a_stuck_watch_cannot_vouch_for_gaps() {
+        let after =
+            |writes| Order::default().sample((1..=writes).map(Acknowledged).chain([Opened]).collect());
+        assert!(after(2).stale.is_empty() && after(20).stale.contains_key("gaps"));
     }
 
     #[test]

@@ -74,7 +74,7 @@ fn mismatch(saved: &[&str], edited: &[&str]) -> Option<Mistake> {
     Some(mistake.help(format!("steps are matched by position; edit a copy of the run's {SCENARIO_FILE}")))
 }
 
-/// The first probe or step that would have left another history. Options are compared as they print, so
+/// The first part that would have left another history. Options are compared as they print, so
 /// that two spellings of one thing are equal.
 fn untried_change(saved: &Plan, edited: &Plan) -> Option<String> {
     let sampling = |spec: &ProbeSpec| format!("{:?}", (&spec.probe, spec.cadence()));
@@ -86,7 +86,9 @@ fn untried_change(saved: &Plan, edited: &Plan) -> Option<String> {
     let probe = probes.find(|(_, was, is)| sampling(was) != sampling(is));
     let step = saved.steps.iter().zip(&edited.steps).find(|(was, is)| doing(was) != doing(is));
     let probe = probe.map(|(name, ..)| format!("the probe `{name}`"));
-    probe.or(step.map(|(step, _)| format!("what the step `{}` does", step.title)))
+    let start = |plan: &Plan| format!("{:?}", (&plan.written_shape, plan.egress, &plan.setup));
+    let start = (start(saved) != start(edited)).then(|| "the cluster or its set-up".to_owned());
+    start.or(probe).or(step.map(|(step, _)| format!("what the step `{}` does", step.title)))
 }
 
 #[cfg(test)]
@@ -102,6 +104,9 @@ mod tests {
         assert_eq!(change("ready: 2", "killed: 0"), None);
         assert_eq!(change("stop: etcd", "stop: {component: etcd}"), None);
         assert_eq!(change("app=web", "app=db").unwrap(), "the probe `web`");
+        for start in ["cluster: external-etcd\nprobes", "setup: [{addon: ingress}]\nprobes"] {
+            assert_eq!(change("probes", start).unwrap(), "the cluster or its set-up");
+        }
         assert_eq!(change("stop", "pause").unwrap(), "what the step `step 1` does");
     }
 

@@ -20,6 +20,7 @@ pub struct Terminal {
     /// Absent off a terminal.
     spinners: Option<MultiProgress>,
     colour: bool,
+    is_silent: bool,
 }
 
 impl Terminal {
@@ -29,7 +30,13 @@ impl Terminal {
         Self {
             spinners: is_terminal.then(|| MultiProgress::with_draw_target(ProgressDrawTarget::stdout())),
             colour: is_terminal && variable("NO_COLOR").is_empty(),
+            is_silent: false,
         }
+    }
+
+    #[cfg(test)]
+    pub fn silent() -> Self {
+        Self { spinners: None, colour: false, is_silent: true }
     }
 
     /// Prints one line or several, without control characters.
@@ -66,6 +73,7 @@ impl Terminal {
             writeln!(out, "{text}").and_then(|()| out.flush())
         };
         let written = match &self.spinners {
+            _ if self.is_silent => Ok(()),
             Some(spinners) => spinners.suspend(write),
             None => write(),
         };
@@ -88,10 +96,9 @@ impl Live {
         match &event.item {
             // Early, so that the user need not sit through a run with a typo in it.
             Event::Begin(_) => {
-                for warning in &plan.warnings {
-                    self.say(&format!("{} {}", self.paint("warning:", Color::Yellow), text::line(warning)));
-                }
+                plan.warnings.iter().for_each(|warning| self.warn(warning));
             }
+            Event::Warned { text } => self.warn(text),
             Event::Creating {} => {
                 self.note("creating the cluster");
                 self.phase("creating the cluster");
@@ -127,6 +134,7 @@ impl Live {
             Event::Finished {} => self.phase("saving logs and cleaning up"),
             Event::Probing { .. }
             | Event::Cued { .. }
+            | Event::Lapsed { .. }
             | Event::Ended { .. }
             | Event::Sample { .. }
             | Event::Nearest { .. }
@@ -134,6 +142,10 @@ impl Live {
             | Event::Warning { .. }
             | Event::End {} => {}
         }
+    }
+
+    fn warn(&self, warning: &str) {
+        self.say(&format!("{} {}", self.paint("warning:", Color::Yellow), text::line(warning)));
     }
 
     /// A phase of the cluster's start.

@@ -6,9 +6,9 @@ use anyhow::Result;
 use futures::TryFutureExt;
 
 use super::trouble::failpoint;
-use super::{Run, steps};
+use super::{Run, world};
 use crate::cluster::{Blueprint, Claim, Cluster, Phase};
-use crate::faults::{Nature, Stage};
+use crate::faults::{Nature, Overlaps, Stage};
 use crate::supply::Supply;
 
 /// Why a cluster did not get ready. Only the first can be a bad checkpoint's doing.
@@ -95,11 +95,11 @@ impl Run<'_> {
 
     /// Returns the objects that must be ready before the scenario starts.
     async fn set_up(&self, cluster: &Arc<Cluster>) -> Result<Vec<String>> {
-        let stage = Stage { cluster, folder: &self.plan.folder, step: None };
+        let stage = Stage { cluster, folder: &self.plan.folder, step: None, overlaps: &Overlaps::default() };
         let mut awaited = Vec::new();
         for action in &self.plan.setup {
             if !(self.options.without_faults && matches!(action.nature(), Nature::Fault)) {
-                awaited.extend(steps::act(action, &stage).await?.awaited);
+                awaited.extend(world::act(action, &stage).await?.awaited);
             }
         }
         Ok(awaited)

@@ -12,6 +12,7 @@ mod steps;
 pub mod suite;
 mod trouble;
 mod wording;
+mod world;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -26,16 +27,18 @@ use tokio::sync::SemaphorePermit;
 use tokio::task::{JoinHandle, JoinSet};
 
 use crate::cluster::{Blueprint, Claim, Cluster};
+use crate::faults::Overlaps;
 use crate::history::{self, Begin, Event};
 use crate::probes::pulse;
 use crate::report::{RunReport, SCENARIO_FILE, label};
-use crate::scenario::{Plan, Release};
+use crate::scenario::{Plan, Release, Remark};
 use crate::signals::interruptible;
 use crate::supply::{Supply, host};
 use recorder::Recorder;
 use steps::Steps;
 pub use trouble::caught;
 use trouble::failpoint;
+use world::Real;
 
 /// How every run of an invocation goes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -131,6 +134,12 @@ impl Run<'_> {
             supply,
             unix_micros: self.recorder.unix_origin,
         }));
+        for remark in &self.plan.remarks {
+            match remark {
+                Remark::Note(note) => self.recorder.live.note(note),
+                Remark::Warning(text) => drop(self.recorder.record(Event::Warned { text: text.clone() })),
+            }
+        }
     }
 
     async fn conduct(&mut self) -> Result<()> {
@@ -139,6 +148,7 @@ impl Run<'_> {
         host::check_room(&supply.home)?;
         rig.inotify.admit(&plan.shape)?;
         failpoint("preparing");
+        supply.engine.revive(&supply.progress).await?;
         let parts = fetch(supply, &plan.shape, plan.actions().collect()).await?;
         // Again, since the downloads may have used it up.
         host::check_room(&supply.home)?;
@@ -168,9 +178,13 @@ impl Run<'_> {
     ) -> Result<()> {
         self.recorder.record(Event::Creating {});
         let cluster = self.bring_up(supply, blueprint).await?;
-        let (versions, containerd) = tokio::try_join!(cluster.versions(), cluster.containerd_version())?;
+        let (versions, containerd, image) =
+            tokio::try_join!(cluster.versions(), cluster.containerd_version(), cluster.own_images_version())?;
         let (models, warm) = (cluster.models(), cluster.is_warm());
-        self.recorder.record(Event::Ready { versions, models, warm, containerd });
+        self.recorder.record(Event::Ready { versions, models, warm, containerd, image: image.clone() });
+        for text in cluster.ignored_settings(image.as_ref(), &self.release.kubernetes).await? {
+            self.recorder.record(Event::Warned { text });
+        }
         cluster.begin_measuring().await?;
         drop(permit);
 
@@ -178,7 +192,7 @@ impl Run<'_> {
         baseline::establish(self.plan, &self.recorder).await?;
         let steps = Steps {
             plan: self.plan,
-            cluster: &cluster,
+            world: &Real { cluster: &cluster, folder: &self.plan.folder, overlaps: Overlaps::default() },
             recorder: &self.recorder,
             without_faults: self.options.without_faults,
         };
@@ -225,7 +239,11 @@ impl Run<'_> {
                 self.recorder.live.note(&wording::how_to_reach(cluster));
                 Ok(())
             }
-            _ => claim.slot.clear(&self.rig.supply()?.engine).await.map(drop),
+            _ => {
+                let supply = self.rig.supply()?;
+                supply.engine.revive(&supply.progress).await?;
+                claim.slot.clear(&supply.engine).await.map(drop)
+            }
         }
     }
 }

@@ -29,6 +29,8 @@ pub struct Recorder {
     /// The wall clock at moment 0, in microseconds.
     pub unix_origin: i64,
     origin: Moment,
+    /// The same moment on the runtime's clock, which a test can hold still.
+    started: tokio::time::Instant,
     plan: Arc<Plan>,
     /// Under one lock, so that the file and the record have one order.
     books: Mutex<Books>,
@@ -49,6 +51,7 @@ impl Recorder {
             secrets: Secrets::default(),
             unix_origin: jiff::Timestamp::now().as_microsecond(),
             origin: Moment::now(),
+            started: tokio::time::Instant::now(),
             plan,
             books: Mutex::new(Books { writer: Some(Writer::create(folder)?), record: Record::default() }),
             changes: watch::Sender::new(()),
@@ -62,7 +65,7 @@ impl Recorder {
 
     /// Counted from the run's start, as is every moment that goes in or comes out.
     pub fn now(&self) -> Moment {
-        Moment::now().counted_from(self.origin)
+        Moment(0) + self.started.elapsed()
     }
 
     /// Returns the event's stamp.
@@ -73,7 +76,7 @@ impl Recorder {
     }
 
     pub fn record_at(&self, at: Moment, mut item: Event) {
-        self.secrets.redact_event(&mut item);
+        self.secrets.redact_event(&mut item, |probe, gauge| self.plan.bounds_on(probe, gauge));
         let event = Stamped { at, item };
         let written = {
             let mut books = self.books();
@@ -171,7 +174,7 @@ impl Recorder {
 /// A probe with no sample yet counts as silent from `start`.
 fn check_probes(record: &Record, start: Moment, now: Moment) -> Result<()> {
     for (probe, series) in &record.series {
-        let silence = now - series.samples.last().map_or(start, |(at, _)| *at);
+        let silence = now - series.heard.unwrap_or(start);
         if silence > series.cadence.every + series.cadence.timeout + SILENCE {
             bail!("the probe `{probe}` has delivered nothing for {}", brief(silence));
         }

@@ -1,17 +1,19 @@
 //! The steps of a scenario: wait, heal, act, observe.
 
-use std::sync::Arc;
+#[cfg(test)]
+mod outages;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use futures::TryStreamExt;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, join_all};
 use futures::stream::FuturesUnordered;
 
 use super::recorder::Recorder;
+use super::world::{ACTION_LIMIT, World};
 use crate::clock::{Moment, brief};
-use crate::cluster::Cluster;
-use crate::faults::{Action, Done, Nature, Stage};
+use crate::faults::{Done, Grip, Nature, Proof};
 use crate::history::Event;
 use crate::judge::{Record, Search, conclude, in_force};
 use crate::scenario::metric::Measure;
@@ -19,13 +21,12 @@ use crate::scenario::{Expectation, Fit, Plan, Step, listed};
 use crate::wait::{limited, seconds};
 
 const AFTER_LIMIT: Duration = seconds(3 * 60);
-const ACTION_LIMIT: Duration = seconds(15 * 60);
 /// The least that `always` sees of the time after the last action or heal.
 const AFTERMATH: Duration = seconds(5);
 
-pub struct Steps<'a> {
+pub struct Steps<'a, W> {
     pub plan: &'a Plan,
-    pub cluster: &'a Arc<Cluster>,
+    pub world: &'a W,
     pub recorder: &'a Recorder,
     pub without_faults: bool,
 }
@@ -35,9 +36,10 @@ struct Lasting {
     step: usize,
     action: &'static str,
     heal: BoxFuture<'static, Result<String>>,
+    proofs: Vec<Proof>,
 }
 
-impl Steps<'_> {
+impl<W: World> Steps<'_, W> {
     pub async fn run(&self) -> Result<()> {
         let mut lasting = Vec::new();
         for (index, step) in self.plan.steps.iter().enumerate() {
@@ -57,30 +59,44 @@ impl Steps<'_> {
         Ok(())
     }
 
-    /// Only for the wording of warnings, so a cluster that cannot answer is no trouble.
     async fn suggest_names(&self) {
         for (probe, spec) in &self.plan.probes {
             if !spec.may_be_empty
                 && self.recorder.read(|record| record.never_matched(probe))
-                && let Ok(Some(name)) = limited(seconds(3), "it", spec.probe.nearest(self.cluster)).await
+                && let Some(name) = self.world.nearest(spec).await
             {
                 self.recorder.record(Event::Nearest { probe: probe.clone(), name });
             }
         }
     }
 
-    async fn await_aftermath(&self) -> Result<()> {
+    /// When the latest action or heal was confirmed.
+    fn last_change(&self) -> Option<Moment> {
         let steps = self.plan.steps.iter().enumerate();
         let acting = steps.filter(|(_, step)| step.changes_something());
-        let last =
-            self.recorder.read(|record| acting.filter_map(|(index, _)| record.step(index).confirmed).max());
-        let Some(last) = last.filter(|_| !self.plan.always.is_empty()) else { return Ok(()) };
+        self.recorder.read(|record| acting.filter_map(|(index, _)| record.step(index).confirmed).max())
+    }
+
+    /// Lets the probes count what the last action did, so that it is not held against these limits.
+    async fn await_tallies(&self, expectations: &[Expectation]) -> Result<()> {
+        let limited = expectations.iter().filter(|expectation| {
+            matches!(expectation.measure, Measure::Tally(_)) && !expectation.bound.is_open_above()
+        });
+        let probes = limited.filter_map(|expectation| self.plan.probes.get(&expectation.probe));
+        let delay = probes.map(|spec| spec.probe.delay() + spec.cadence().every).max();
+        let Some((last, delay)) = self.last_change().zip(delay) else { return Ok(()) };
+        self.recorder.poll(|_, now| (now >= last + delay).then_some(())).await
+    }
+
+    async fn await_aftermath(&self) -> Result<()> {
+        let Some(last) = self.last_change().filter(|_| !self.plan.always.is_empty()) else { return Ok(()) };
         self.recorder.poll(|_, now| (now >= last + AFTERMATH).then_some(())).await
     }
 
     async fn step(&self, index: usize, step: &Step, lasting: &mut Vec<Lasting>) -> Result<()> {
         let recorder = self.recorder;
         let expectations = recorder.read(|record| in_force(step, record).0);
+        self.await_tallies(expectations).await?;
         let started = recorder.focus(expectations.iter().chain(&step.after));
         recorder.record_at(started, Event::Started { step: index });
         if !step.after.is_empty() {
@@ -94,8 +110,39 @@ impl Steps<'_> {
         let search = recorder.read(|record| Search::for_step(step, index, record));
         let mut search = search.context("the step's start was not recorded")?;
         let examined = recorder.poll(|record, now| search.advance(record, now)).await?;
+        if let Err(error) = self.check_faults(index, step, lasting).await {
+            recorder.record(Event::Lapsed { step: index });
+            return Err(error);
+        }
         recorder.record(Event::Ended { step: index });
         recorder.live.step(&recorder.read(|record| conclude(step, index, record, Some(examined))));
+        Ok(())
+    }
+
+    /// Shows that each fault which is not healed still stands.
+    async fn check_faults(&self, index: usize, step: &Step, lasting: &mut [Lasting]) -> Result<()> {
+        let check_each = |fault: &mut Lasting| {
+            let proofs = std::mem::take(&mut fault.proofs).into_iter();
+            join_all(proofs.map(async |proof| (self.world.check(&proof).await, proof)))
+        };
+        let checked = join_all(lasting.iter_mut().map(check_each)).await;
+        let faults = step.actions.iter().filter(|action| action.nature() == Nature::Fault).count();
+        for (fault, grips) in lasting.iter_mut().zip(checked) {
+            let title = self.plan.steps.get(fault.step).map_or("", |step| &step.title);
+            let what = format!("the `{}` of `{title}` no longer stands", fault.action);
+            // A restore starts a stopped etcd on purpose, and a reboot ends a paused kubelet.
+            let has_rival = !step.heal.is_empty() || faults > usize::from(fault.step == index);
+            for (grip, proof) in grips {
+                match grip.context(what.clone())? {
+                    Grip::Firm => fault.proofs.push(proof),
+                    Grip::Undone(why) if !has_rival => bail!("{what}: {why}"),
+                    Grip::Undone(why) | Grip::Repaired(why) => {
+                        self.recorder
+                            .record(Event::Warned { text: format!("{}: {what}: {why}", step.title) });
+                    }
+                }
+            }
+        }
         Ok(())
     }
 
@@ -112,7 +159,7 @@ impl Steps<'_> {
     /// Newest first, since a later fault may rest on an earlier one.
     async fn heal(&self, index: usize, step: &Step, lasting: &mut Vec<Lasting>) -> Result<()> {
         let due: Vec<_> = lasting.extract_if(.., |fault| step.heal.contains(&fault.step)).collect();
-        for Lasting { step: of, action, heal } in due.into_iter().rev() {
+        for Lasting { step: of, action, heal, .. } in due.into_iter().rev() {
             let healed = limited(ACTION_LIMIT, "it", heal).await;
             let detail = healed.with_context(|| format!("{action}: the fault did not let go"))?;
             self.recorder.record(Event::Healed { step: index, of, detail });
@@ -121,7 +168,6 @@ impl Steps<'_> {
     }
 
     async fn act_together(&self, index: usize, step: &Step, lasting: &mut Vec<Lasting>) -> Result<()> {
-        let stage = &Stage { cluster: self.cluster, folder: &self.plan.folder, step: Some(&step.title) };
         let acted = |action: &str, detail: String, lasting: bool| {
             self.recorder.record(Event::Acted { step: index, action: action.to_owned(), detail, lasting });
         };
@@ -130,23 +176,17 @@ impl Steps<'_> {
             if self.without_faults && matches!(action.nature(), Nature::Fault) {
                 acted(action.name(), "left out".to_owned(), false);
             } else {
-                acting.push(async move { anyhow::Ok((action.name(), act(action, stage).await?)) });
+                acting.push(async move {
+                    anyhow::Ok((action.name(), self.world.act(action, &step.title).await?))
+                });
             }
         }
-        while let Some((action, Done { detail, heal, .. })) = acting.try_next().await? {
+        while let Some((action, Done { detail, heal, proofs, .. })) = acting.try_next().await? {
             acted(action, detail, heal.is_some());
-            lasting.extend(heal.map(|heal| Lasting { step: index, action, heal }));
+            lasting.extend(heal.map(|heal| Lasting { step: index, action, heal, proofs }));
         }
         Ok(())
     }
-}
-
-pub async fn act(action: &Action, stage: &Stage<'_>) -> Result<Done> {
-    let done = limited(ACTION_LIMIT, "it", action.perform(stage)).await;
-    done.with_context(|| match action.nature() {
-        Nature::Fault => format!("{}: the fault did not take hold", action.name()),
-        Nature::Plain => action.name().to_owned(),
-    })
 }
 
 /// Whether a gauge's latest value, or a tally from `since`, is within its bound.

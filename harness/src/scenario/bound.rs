@@ -64,6 +64,10 @@ impl Bound {
         matches!(self.allowed, Allowed::Range { share: true, .. })
     }
 
+    pub fn is_text(&self) -> bool {
+        matches!(self.allowed, Allowed::Text(_))
+    }
+
     /// Whether it asks for some of the requests, but not for all.
     pub fn is_partial_share(&self) -> bool {
         self.is_share() && self.fit(0.0) == Fit::Below && self.fit(100.0) == Fit::Above

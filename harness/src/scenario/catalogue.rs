@@ -1,13 +1,14 @@
 //! The scenarios, shapes and recipes built into the binary, and finding scenarios by what users name.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
+use regex::Regex;
 
 use super::limits;
 use super::load::Scenario;
 use super::problem::{Mistake, Problem, Problems};
-use super::tree::read_text;
 
 pub static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../scenarios");
 pub static CLUSTERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../clusters");
@@ -25,19 +26,31 @@ fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Whether a file in a folder is meant as a scenario, and not a manifest, a shape or values.
-/// It looks at lines, so that a scenario with broken YAML is reported and not passed over.
+/// Whether a file in a folder is meant as a scenario, and not a manifest, a shape, values or a CI pipeline.
+/// It does not parse, so that a scenario with broken YAML is reported and not passed over.
 fn is_meant_as_scenario(text: &str) -> bool {
-    let has = |key: &str, indented: bool| {
-        text.lines().any(|line| {
-            let line = if indented { line.trim_start() } else { line };
-            line.trim_start_matches(['"', '\''])
-                .strip_prefix(key)
-                .is_some_and(|rest| rest.trim_start_matches(['"', '\'', ' ']).starts_with(':'))
-        })
-    };
-    let count = ["version", "probes", "steps"].iter().filter(|key| has(key, true)).count();
-    has("steps", false) || (count >= 2 && !has("apiVersion", false))
+    let finds = |pattern: String| Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(text));
+    let has_at_top = |key: &str| finds(format!(r#"(?m)^["']?{key}["' ]*:"#));
+    let has = |key: &str| finds(format!(r#"(?m)(^|[{{,]|- )\s*["']?({key})["' ]*:"#));
+    let count = ["version", "probes", "steps"].into_iter().filter(|key| has(key)).count();
+    let has_the_frame = has_at_top("steps") || (count >= 2 && !has_at_top("apiVersion"));
+    let is_version_one = finds(r#"(?m)^["']?version["' ]*: *1 *(#|$)"#.to_owned());
+    let has_our_words = has("do|heal|expect|broken|for|after|within|always|explore");
+    has_the_frame && (has_our_words || (has("steps") && (is_version_one || has("probes"))))
+}
+
+/// The start of a file as text, whatever it holds. Only for telling whose file it is.
+pub(super) fn glance(path: &Path) -> std::io::Result<String> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(limits::SCENARIO_BYTES).read_to_end(&mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace('\r', "\n"))
+}
+
+/// Whether a chart begins between `folder` and this file in it.
+pub(super) fn is_in_chart(file: &Path, folder: &Path) -> bool {
+    file.ancestors()
+        .take_while(|parent| parent.starts_with(folder))
+        .any(|parent| parent.join("Chart.yaml").exists())
 }
 
 /// The YAML files under a folder, in order. Links to folders are not followed.
@@ -63,10 +76,12 @@ fn scenario_files(folder: &Path) -> Result<Vec<PathBuf>, Problem> {
     let files = yaml_files(folder, &["yaml", "yml"]);
     let mut scenarios = Vec::new();
     for file in files.map_err(|error| Problem::about(folder.display(), Mistake::new(error)))? {
-        let mut searched = file.ancestors().take_while(|parent| parent.starts_with(folder));
-        let in_chart = searched.any(|parent| parent.join("Chart.yaml").exists());
         let in_report = file.with_file_name(crate::history::FILE).exists();
-        if !in_chart && !in_report && is_meant_as_scenario(&read_text(&file, limits::MANIFEST_BYTES)?) {
+        if in_report || is_in_chart(&file, folder) || !file.is_file() {
+            continue;
+        }
+        let text = glance(&file).map_err(|error| Problem::about(file.display(), Mistake::new(error)))?;
+        if is_meant_as_scenario(&text) {
             scenarios.push(file);
         }
     }
@@ -124,6 +139,22 @@ fn locate(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn other_tools_files_are_passed_over_and_broken_scenarios_are_not() {
+        let root = tempfile::tempdir().unwrap();
+        let is_found = |content: &[u8]| {
+            std::fs::write(root.path().join("a.yaml"), content).unwrap();
+            !scenario_files(root.path()).unwrap().is_empty()
+        };
+        assert!(!is_found(b"steps:\n- name: builder\n  args: [build]\n"));
+        assert!(!is_found(b"version: 2.1\njobs:\n  test:\n    steps:\n      - checkout\n"));
+        assert!(!is_found(b"version: 1.4.0\nprobes:\n  liveness: true\n"));
+        assert!(!is_found(b"title: caf\xe9\n"));
+        assert!(is_found(b"steps:\n\t- do: {stop: etcd}\n"));
+        assert!(is_found(b"version: 1\r\nsteps: [{doo: x}] # caf\xe9\r\n"));
+        assert!(is_found(br#"{"version": 1, "steps": [{"for": "1s"}]}"#));
+    }
 
     #[test]
     fn a_chart_hides_its_files_only_from_a_search_that_enters_it() {

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use super::catalogue;
 use super::decode::decode;
 use super::file::{FORMAT, ScenarioFile};
+use super::kind_patches;
 use super::limits;
 use super::params::Params;
-use super::plan::{Plan, Settings};
+use super::plan::{Plan, Remark, Settings};
 use super::problem::{Mistake, Problem, Problems};
 use super::shape::{Build, Shape};
 use super::tree::{Content, Document, Node, read_text};
@@ -86,6 +87,7 @@ impl Scenario {
             probes: &file.probes,
             mistakes: Vec::new(),
             warnings: half_filled,
+            remarks: kind_patches::dropped(&shape.kind).map(Remark::Warning).collect(),
         };
         validator.setup(&file.setup, root.near("setup"));
         validator.probes(root.near("probes"));
@@ -109,7 +111,10 @@ impl Scenario {
         }
         let warnings = validator.warnings.iter().take(SHOWN);
         let warnings = warnings.map(|warning| warnings::worded(&self.document, warning)).collect();
+        let remarks = validator.remarks;
         Ok(Plan {
+            written_shape: root.get("cluster").and_then(|cluster| decode(cluster).ok()),
+            remarks,
             name: self.name.clone(),
             origin: self.origin.clone(),
             text: self.document.text.clone(),

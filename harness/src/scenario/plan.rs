@@ -41,6 +41,8 @@ pub struct Plan {
     pub tags: Vec<String>,
     pub attempts: u32,
     pub shape: Shape,
+    /// The `cluster` key without its bases, which a saved run has too.
+    pub written_shape: Option<Shape>,
     pub egress: bool,
     pub setup: Vec<Action>,
     pub probes: IndexMap<String, ProbeSpec>,
@@ -50,6 +52,14 @@ pub struct Plan {
     pub exploration: Option<Exploration>,
     /// What is legal in the file, but probably a mistake.
     pub warnings: Vec<String>,
+    /// What its shape and its manifests give cause to say. A saved run's plan has none.
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Remark {
+    Note(String),
+    Warning(String),
 }
 
 #[derive(Debug)]
@@ -70,6 +80,11 @@ pub struct Step {
 impl Step {
     pub fn has_fault(&self) -> bool {
         self.actions.iter().any(|action| action.nature() == Nature::Fault)
+    }
+
+    /// Those of `expect`, and the symptom's.
+    pub fn expectations(&self) -> impl Iterator<Item = &Expectation> {
+        self.expect.iter().chain(self.broken.iter().flat_map(|broken| &broken.expect))
     }
 
     /// Whether it acts or heals.
@@ -117,6 +132,16 @@ impl Condition {
 }
 
 impl Plan {
+    /// Every bound on one gauge of one probe.
+    pub fn bounds_on(&self, probe: &str, gauge: &str) -> Vec<&Bound> {
+        let stepped = self.steps.iter().flat_map(|step| step.expectations().chain(&step.after));
+        let is_on_it = |expectation: &&Expectation| {
+            expectation.probe == probe
+                && matches!(expectation.measure, Measure::Gauge(name, _) if name == gauge)
+        };
+        self.always.iter().chain(stepped).filter(is_on_it).map(|expectation| &expectation.bound).collect()
+    }
+
     /// Every action, of the set-up, the steps and the exploration.
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
         let allowed = self.exploration.iter().flat_map(|exploration| &exploration.faults);

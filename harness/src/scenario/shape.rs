@@ -31,7 +31,7 @@ pub struct Shape {
     pub kubernetes: Option<Wanted>,
     /// The etcd version.
     pub etcd: Option<Wanted>,
-    /// A node image to use in place of the source's. It must hold the Kubernetes version above.
+    /// A node image to use in place of the source's. Conditions go by the Kubernetes version that it holds.
     pub node_image: Option<ImageName>,
     /// Components that are another version than the rest, or a build of your own.
     pub components: BTreeMap<Component, Build>,
@@ -43,7 +43,7 @@ pub struct Shape {
     pub audit: bool,
     /// Small volumes in memory, for `fill`. Stopping a machine empties its volumes.
     pub volumes: Vec<Volume>,
-    /// Settings passed to kind as they are.
+    /// Settings passed to kind. One that would be ignored gets a warning.
     pub kind: KindSettings,
 }
 
@@ -121,7 +121,7 @@ pub struct KindSettings {
     pub feature_gates: BTreeMap<String, bool>,
     /// The API server's `--runtime-config`.
     pub runtime_config: BTreeMap<String, Text>,
-    /// Merge patches for kubeadm's configuration, as YAML text.
+    /// Merge patches for kubeadm's configuration, as YAML text. Flags may be a map, or a list as in v1beta4.
     pub kubeadm_config_patches: Vec<String>,
     /// Patches for containerd's configuration, as TOML text.
     pub containerd_config_patches: Vec<String>,

@@ -12,6 +12,7 @@ use std::path::Path;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 use super::limits;
+use super::nesting::{refuse_deep, too_deep};
 use super::problem::{Mistake, Problem};
 
 /// A node's number, in reading order.
@@ -144,35 +145,14 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, Problem> {
     if bytes.len() as u64 > limit {
         return Err(problem(Mistake::new(format!("larger than the limit of {} KiB", limit >> 10))));
     }
-    let text = String::from_utf8(bytes).map_err(|error| {
-        let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
-        let line = valid.filter(|&&byte| byte == b'\n').count() + 1;
-        problem(Mistake::new(format!("line {line} is not UTF-8")).help("save the file as UTF-8"))
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-/// The scanner's time grows with the square of the nesting, so this comes before it.
-pub fn refuse_deep_nesting(name: &str, text: &str) -> Result<(), Problem> {
-    let mut depth = 0usize;
-    for (index, line) in text.lines().enumerate() {
-        for byte in line.bytes() {
-            match byte {
-                b'[' | b'{' => depth += 1,
-                b']' | b'}' => depth = depth.saturating_sub(1),
-                _ => {}
-            }
-            // Brackets inside strings count too, hence the margin.
-            if depth > 8 * limits::NESTING {
-                return Err(Problem::about(format!("{name}:{}", index + 1), too_deep()));
-            }
-        }
+    // A byte order mark may make it UTF-16, which is what PowerShell's `>` writes.
+    let (text, encoding, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+    if is_damaged {
+        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
+        let mistake = Mistake::new(format!("line {line} is not {}", encoding.name()));
+        return Err(problem(mistake.help("save the file as UTF-8")));
     }
-    Ok(())
-}
-
-fn too_deep() -> Mistake {
-    Mistake::new(format!("nested deeper than the limit of {} levels", limits::NESTING))
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Text pasted from a web page often has these, and they look like any other space.
@@ -195,7 +175,7 @@ pub fn syntax_problem(name: &str, text: &str, error: &serde_yaml::Error) -> Prob
 
 impl Document {
     pub fn parse(name: &str, text: &str) -> Result<Self, Problem> {
-        refuse_deep_nesting(name, text)?;
+        refuse_deep(name, text)?;
         let mut found = None;
         for (index, yaml) in serde_yaml::Deserializer::from_str(text).enumerate() {
             let node = Structure { count: &Cell::new(0), depth: 0 }

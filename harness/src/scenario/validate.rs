@@ -9,7 +9,7 @@ use super::bound::Bound;
 use super::decode::decode;
 use super::file::{Bounds, Conditions, StepFile};
 use super::params::{Params, as_setting};
-use super::plan::{Broken, Condition, Expectation, Step};
+use super::plan::{Broken, Condition, Expectation, Remark, Step};
 use super::problem::Mistake;
 use super::shape::Shape;
 use super::tree::{Node, Place};
@@ -38,6 +38,7 @@ pub struct Validator<'a> {
     pub probes: &'a IndexMap<String, ProbeSpec>,
     pub mistakes: Vec<Mistake>,
     pub warnings: Vec<Mistake>,
+    pub remarks: Vec<Remark>,
 }
 
 impl Validator<'_> {
@@ -84,6 +85,7 @@ impl Validator<'_> {
         for (action, node) in actions.iter().zip(node.items()) {
             self.in_scope((node.place, action.name()), earlier, |scope| action.validate(scope));
             self.warn(node.place, action.command().and_then(warnings::shell_syntax));
+            self.remarks.extend(self.surroundings.iter().flat_map(|(_, folder)| action.remarks(folder)));
         }
     }
 

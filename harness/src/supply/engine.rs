@@ -44,6 +44,16 @@ impl Engine {
         choice::client(&self.cli, self.choice.socket())
     }
 
+    /// Starts the private engine again if it has died, so that only the runs then under way are lost.
+    pub async fn revive(&self, progress: &Progress) -> Result<()> {
+        if self.choice.is_private() && self.docker.ping().await.is_err() {
+            progress.note("the private engine has died; starting it again");
+            let parts = private::parts(Cache { home: &self.home, progress }).await?;
+            private::join(&self.home, &parts).await?;
+        }
+        Ok(())
+    }
+
     /// The last user of the private engine empties and stops it, unless it is to `stay_up`.
     pub async fn close(&self, stay_up: bool) -> Result<()> {
         let Some(share) = self.share.lock().await.take() else { return Ok(()) };

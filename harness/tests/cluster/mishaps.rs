@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 
-use crate::support::files::{fixture, only_run};
+use crate::support::files::{fixture, only_run, runs};
 use crate::support::process::{Launch, Running, Transcript, processes};
-use crate::support::unkind::{Turn, assert_nothing_is_left, prepared_home, run, unkind};
+use crate::support::unkind::{Turn, assert_nothing_is_left, prepared_home, run};
 
 #[track_caller]
 fn is_inconclusive(reason: &str, go: impl FnOnce(&Path) -> Running) -> Transcript {
@@ -24,12 +24,6 @@ fn is_inconclusive(reason: &str, go: impl FnOnce(&Path) -> Running) -> Transcrip
 fn mishap(out: &Path, settings: &[&str]) -> Running {
     let mut command = run(fixture("mishap.yaml"), out);
     command.args(settings.iter().flat_map(|setting| ["--set", setting])).start()
-}
-
-fn until_the_window(out: &Path) -> Running {
-    let mut running = mishap(out, &[]);
-    running.await_text(" exec: ");
-    running
 }
 
 /// The control of the others, which also shows that a slot with a taken port is passed over.
@@ -55,17 +49,24 @@ fn slow_a_dead_agent_or_an_unobservable_node() {
 
 #[test]
 #[ignore = "slow: `just slow` and `.ci/run` run it"]
-fn slow_a_dead_engine() {
+fn slow_a_dead_engine_costs_only_the_run_under_way() {
     let _turn = Turn::take();
-    is_inconclusive("stopped", |out| {
-        let running = until_the_window(out);
-        // The run started the engine, which ends with this wrapper.
-        let mut own = processes().into_iter().filter(|process| process.parent == running.id());
-        let engine = own.find(|process| process.command.contains("engine.sh")).unwrap();
-        kill(engine.id, Signal::SIGKILL).unwrap();
-        running
-    });
-    assert_nothing_is_left(&unkind("clean").exits(0));
+    let out = tempfile::tempdir().unwrap();
+    let mut running = run(fixture("mishap.yaml"), out.path()).args(["--repeat", "2", "--jobs", "1"]).start();
+    running.await_text(" exec: ");
+    // The run started the engine, which ends with this wrapper.
+    let mut own = processes().into_iter().filter(|process| process.parent == running.id());
+    let engine = own.find(|process| process.command.contains("engine.sh")).unwrap();
+    kill(engine.id, Signal::SIGKILL).unwrap();
+
+    let said = running.exits(3);
+    let [lost, next] = &runs(out.path())[..] else { panic!("{said}") };
+    assert!(
+        lost["verdict"] == "inconclusive" && lost["reason"].as_str().unwrap().contains("stopped"),
+        "{said}"
+    );
+    assert_eq!(next["verdict"], "pass", "{said}");
+    assert_nothing_is_left(&said);
 }
 
 #[test]
@@ -73,7 +74,8 @@ fn slow_a_dead_engine() {
 fn slow_starvation_gives_neither_a_pass_nor_a_fail() {
     let _turn = Turn::take();
     is_inconclusive("starved", |out| {
-        let mut running = until_the_window(out);
+        let mut running = mishap(out, &[]);
+        running.await_text(" exec: ");
         running.signal(Signal::SIGSTOP);
         std::thread::sleep(Duration::from_secs(2));
         running.signal(Signal::SIGCONT);

@@ -44,7 +44,7 @@ impl Act for EtcdLoseQuorum {
         let mut up = cluster.majority().await;
         up.sort_by_key(|(_, status)| !leads(status));
         let victims = up.into_iter().skip(size / 2).map(|(member, _)| member.process);
-        let done = each(victims.collect(), None, process::stop).await?;
+        let done = each(victims.collect(), None, |victim| process::stop(stage, victim)).await?;
         until(seconds(30), "the leader to step down", || async {
             ensure!(
                 !cluster.majority().await.iter().any(|(_, status)| leads(status)),
@@ -53,9 +53,25 @@ impl Act for EtcdLoseQuorum {
             Ok(())
         })
         .await?;
+        let overlaps = stage.overlaps.clone();
         let (cluster, heal) = (cluster.clone(), done.heal.context("no member was running")?);
-        Ok(Done::new(format!("{}; no member leads", done.detail))
-            .healed_by(async move { Ok(format!("{}; {} leads", heal.await?, cluster.leader().await?.host)) }))
+        Ok(Done::new(format!("{}; no member leads", done.detail)).shown_by(done.proofs).healed_by(
+            async move {
+                let healed = heal.await?;
+                let members = cluster.members();
+                // Another fault may still keep the quorum away.
+                if members
+                    .iter()
+                    .filter(|member| process::is_stopped(&cluster, &overlaps, &member.process))
+                    .count()
+                    * 2
+                    >= size
+                {
+                    return Ok(healed);
+                }
+                Ok(format!("{healed}; {} leads", cluster.leader().await?.host))
+            },
+        ))
     }
 }
 

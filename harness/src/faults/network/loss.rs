@@ -41,6 +41,7 @@ impl Act for Loss {
             traffic.knock(self.direction).await?;
             table.await_packets().await?;
             Ok(Done::new(format!("{} of {} are lost", self.share, traffic.describe(self.direction)))
+                .shown_by([table.proof()])
                 .healed_by(table.remove()))
         })
         .await

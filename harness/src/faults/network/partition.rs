@@ -92,6 +92,7 @@ impl Act for Partition {
             table.await_packets().await?;
             let fate = if self.mode == Mode::Drop { "dropped" } else { "rejected" };
             Ok(Done::new(format!("{} are {fate}", traffic.describe(self.direction)))
+                .shown_by([table.proof()])
                 .healed_by(table.remove()))
         })
         .await

@@ -69,11 +69,13 @@ async fn shape(cluster: &Cluster, traffic: Traffic, shaping: Shaping, effect: &s
         Ok(())
     })
     .await?;
-    Ok(Done::new(format!("{} {effect}", traffic.describe(Direction::Out))).healed_by(async move {
-        table.remove().await?;
-        ensure!(queued(&machine, queue).await?.is_none(), "the queue is still there");
-        Ok(format!("the queue on {} is gone", machine.host))
-    }))
+    Ok(Done::new(format!("{} {effect}", traffic.describe(Direction::Out)))
+        .shown_by([table.proof()])
+        .healed_by(async move {
+            table.remove().await?;
+            ensure!(queued(&machine, queue).await?.is_none(), "the queue is still there");
+            Ok(format!("the queue on {} is gone", machine.host))
+        }))
 }
 
 #[async_trait]

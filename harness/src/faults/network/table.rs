@@ -54,6 +54,10 @@ impl Table {
         .await
     }
 
+    pub fn proof(&self) -> Proof {
+        Proof::Installed(self.machine.host, self.name())
+    }
+
     pub async fn remove(self) -> Result<String> {
         self.machine.uninstall(&self.name()).await?;
         ensure!(self.counted().await?.is_none(), "the rules are still there");

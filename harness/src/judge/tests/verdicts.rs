@@ -149,7 +149,7 @@ fn a_symptom_is_expected_only_of_the_containerd_that_the_node_reported() {
     let verdict = |containerd: Option<&str>| {
         let versions = Release { kubernetes: "1.30.4".parse().unwrap(), etcd: "3.5.16".parse().unwrap() };
         let containerd = containerd.map(|version| version.parse().unwrap());
-        let ready = Event::Ready { versions, models: vec![], warm: false, containerd };
+        let ready = Event::Ready { versions, models: vec![], warm: false, containerd, image: None };
         Run::showing(bad(), 2000..3000).with(0, ready).judged(&bug("{containerd: '<2.0'}")).verdict
     };
     assert_eq!([Some("1.7.24"), Some("2.2.0"), None].map(verdict), [Reproduced, Fail, Fail]);
@@ -243,4 +243,39 @@ fn a_live_record_keeps_only_the_latest_samples_of_a_probe_that_its_step_does_not
     record.focus(moment(0), ["get".to_owned()].into());
     Run::healthy().0.into_iter().for_each(|event| record.absorb(event));
     assert_eq!(["get", "web"].map(|probe| record.series[probe].samples.len()), [100, 20]);
+}
+
+#[test]
+fn conditions_go_by_the_version_in_a_node_image() {
+    let steps = "steps: [{when: {kubernetes: 1.30}, for: 2s, expect: {get.errors: 0}}]";
+    let verdict = |image: Option<&str>| {
+        let versions = Release { kubernetes: "1.34.3".parse().unwrap(), etcd: "3.5.16".parse().unwrap() };
+        let image = image.map(|version| version.parse().unwrap());
+        let ready = Event::Ready { versions, models: vec![], warm: false, containerd: None, image };
+        Run::healthy().with(0, ready).judged(steps).steps[0].verdict
+    };
+    assert_eq!([verdict(None), verdict(Some("1.34.3"))], [StepVerdict::Pass, StepVerdict::Skipped]);
+}
+
+#[test]
+fn a_step_in_which_a_fault_lapsed_neither_passes_nor_fails() {
+    for expect in ["get.errors: 0", "get.errors: 100%"] {
+        let run = Run::healthy().with(3100, Event::Lapsed { step: 0 });
+        let steps = format!("steps: [{{for: 2s, expect: {{{expect}}}}}]");
+        assert_eq!(run.judged(&steps).verdict, Inconclusive, "{expect}");
+    }
+}
+
+#[test]
+fn a_probe_that_was_away_or_stale_vouches_for_nothing() {
+    let verdict = |sample, expect| {
+        let steps = format!("steps: [{{for: 2s, expect: {{{expect}}}}}]");
+        Run::showing(sample, 2500..3500).judged(&steps).verdict
+    };
+    for expect in ["get.errors: 0", "web.ready: 2", "web.killed: 0"] {
+        assert_eq!(verdict(Sample::away(), expect), Inconclusive, "{expect}");
+    }
+    let stale = Sample { stale: [("killed".into(), "behind".into())].into(), ..good() };
+    assert_eq!(verdict(stale.clone(), "web.killed: 0"), Inconclusive);
+    assert_eq!(verdict(stale, "web.restarted: 0"), Pass);
 }

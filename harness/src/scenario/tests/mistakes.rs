@@ -93,7 +93,7 @@ fn a_file_past_its_size_limit_is_refused_as_such() {
     file.as_file().set_len(limits::SCENARIO_BYTES + 1).unwrap();
     assert!(Scenario::read(file.path(), "big").err().unwrap().to_string().contains("limit"));
     file.as_file().set_len(limits::MANIFEST_BYTES + 1).unwrap();
-    assert!(manifest::read(file.path()).unwrap_err().to_string().contains("limit"));
+    assert!(manifest::Found::default().read(file.path()).unwrap_err().to_string().contains("limit"));
 }
 
 const SCRAPS: &[&str] = &[
