@@ -11,16 +11,20 @@ matrix: {release: [1.30.3, 1.31.4]}
 cluster: {base: single-node, kubernetes: $release}
 probes:
   api: {api: {path: /readyz}, every: 150ms}
+  changed: {command: {node: control-plane, run: "pgrep -f ^kube-apiserver.*privileged=True"}, baseline: false}
   apiserver: {certificate: apiserver}
   etcd-server: {certificate: etcd-server}
   etcd-peer: {certificate: etcd-peer}
 steps:
   # kubeadm passes over a component whose manifest would stay the same.
   - name: give the upgrade something to change
-    do: {configure: {component: kube-apiserver, flags: {v: 1}}}
+    do:
+      exec:
+        node: control-plane
+        run: sed -i s/privileged=true/privileged=True/ /etc/kubernetes/manifests/kube-apiserver.yaml
     within: 60s
     for: 4s
-    expect: {api.errors: 0}
+    expect: {changed.status: 0, api.errors: 0}
   - name: upgrade
     do: {upgrade: {to: $release, kubelets: false}}
     within: 5s

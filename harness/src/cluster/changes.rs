@@ -35,9 +35,13 @@ impl Api {
                     true => api.reconnected()?.watch_warily(&location, tell).await,
                     false => api.watch_to_the_end(&location, tell).await,
                 };
-                tell(Change::Broken(
-                    watched.map_or_else(|error| format!("{error:#}"), |()| "the watch ended".into()),
-                ));
+                let why = watched.map_or_else(|error| format!("{error:#}"), |()| "the watch ended".into());
+                // A short watch gets no bookmarks, so a quiet one's version ages. The next list catches up.
+                if api.is_balanced && why.contains("too old") {
+                    sleep(Duration::from_millis(10)).await;
+                    continue;
+                }
+                tell(Change::Broken(why));
                 sleep(Duration::from_millis(250)).await;
             }
         })
@@ -61,15 +65,13 @@ impl Api {
         let mut version = text(&list, "/metadata/resourceVersion").to_owned();
         tell(Change::Listed(items(&list).to_vec()));
         loop {
-            let options = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={}", ROUND.as_secs());
+            let options = format!("watch=true&timeoutSeconds={}", ROUND.as_secs());
             let path = format!("{}{options}&resourceVersion={version}", location.list_path());
             let round = async {
                 let mut events = self.watch_path(&path).await?.boxed();
                 while let Some(event) = events.try_next().await? {
                     text(&event.object, "/metadata/resourceVersion").clone_into(&mut version);
-                    if event.r#type != "BOOKMARK" {
-                        tell(Change::Event(event));
-                    }
+                    tell(Change::Event(event));
                 }
                 self.get("/api/v1/namespaces/default").await
             };

@@ -42,7 +42,7 @@ pub use produced::produced;
 pub use slot::{Claim, SLOTS, Slot};
 pub use starting::Phase;
 use testcontainers::bollard::models::ContainerUpdateBody;
-pub use workloads::addon;
+pub use workloads::{addon, rank};
 
 use crate::history::Secrets;
 use crate::scenario::{Host, Shape};

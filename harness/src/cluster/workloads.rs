@@ -25,7 +25,7 @@ pub fn addon(name: &str, values: &[(&str, &str)]) -> Result<Vec<Manifest>> {
 }
 
 /// What others may need comes first, and what may block others comes last.
-fn rank(manifest: &Manifest) -> u8 {
+pub fn rank(manifest: &Manifest) -> u8 {
     match manifest.kind.as_str() {
         "Namespace" | "CustomResourceDefinition" => 0,
         "ServiceAccount" | "PriorityClass" | "ConfigMap" | "Secret" => 1,
@@ -72,7 +72,7 @@ impl Cluster {
         Ok(format!("{collection}/{}", manifest.name))
     }
 
-    /// Applies the objects, and returns their paths.
+    /// Applies the objects, and returns their paths in the order of their `rank`.
     pub async fn apply(&self, manifests: &[Manifest], namespace: Option<&str>) -> Result<Vec<String>> {
         let mut ordered: Vec<_> = manifests.iter().collect();
         ordered.sort_by_key(|manifest| rank(manifest));

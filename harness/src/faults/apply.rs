@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::delete::delete_paths;
 use super::prelude::*;
+use crate::cluster::rank;
 use crate::scenario::Remark;
 use crate::scenario::manifest::{self, Found, Manifest};
 
@@ -29,13 +30,18 @@ pub struct Kustomize {
     path: PathBuf,
 }
 
-async fn apply(stage: &Stage<'_>, found: &Found, namespace: Option<&str>) -> Result<(Done, Vec<String>)> {
-    let manifests = stage.cluster.read_with_kubectl(&found.documents).await?;
+/// Each object with its path in the API, in the order in which they were applied.
+type Applied = Vec<(String, Manifest)>;
+
+async fn apply(stage: &Stage<'_>, found: &Found, namespace: Option<&str>) -> Result<(Done, Applied)> {
+    let mut manifests = stage.cluster.read_with_kubectl(&found.documents).await?;
+    manifests.sort_by_key(rank);
     let paths = stage.cluster.apply(&manifests, namespace).await?;
     if stage.step.is_none() {
         stage.cluster.await_ready(&paths).await?;
     }
-    Ok((Done::new(super::gist(&listed(manifests.iter().map(Manifest::title)))), paths))
+    let done = Done::new(super::gist(&listed(manifests.iter().map(Manifest::title))));
+    Ok((done, paths.into_iter().zip(manifests).collect()))
 }
 
 impl Apply {
@@ -45,7 +51,7 @@ impl Apply {
         self.path.iter().try_for_each(|path| found.read(&folder.join(path))).map(|()| found)
     }
 
-    async fn apply(&self, stage: &Stage<'_>) -> Result<(Done, Vec<String>)> {
+    async fn apply(&self, stage: &Stage<'_>) -> Result<(Done, Applied)> {
         apply(stage, &self.read(stage.folder)?, self.namespace.as_deref()).await
     }
 }
@@ -84,20 +90,35 @@ impl Act for Plant {
     }
 
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
-        let (done, mut paths) = self.0.apply(stage).await?;
-        let (api, id, overlaps) = (stage.cluster.api.clone(), stage.cluster.serial(), stage.overlaps.clone());
-        for path in &paths {
-            let planted = &mut overlaps.books().planted;
-            planted.cover(id, path.clone(), planted.is_covered(path));
+        let (cluster, id, overlaps) = (stage.cluster.clone(), stage.cluster.serial(), stage.overlaps.clone());
+        let (done, applied) = self.0.apply(stage).await?;
+        let (namespace, mut paths) = (self.0.namespace.clone(), Vec::new());
+        for (path, manifest) in applied {
+            let mut books = overlaps.books();
+            let earlier = books.planted.insert(path.clone(), manifest);
+            books.plants.cover(id, path.clone(), earlier);
+            paths.push(path);
         }
         let proofs: Vec<_> = paths.iter().cloned().map(Proof::Object).collect();
         Ok(done.shown_by(proofs).healed_by(async move {
-            paths.retain(|path| overlaps.books().planted.lift(id, path) == Some(false));
+            let mut earlier = Vec::new();
+            paths.retain(|path| {
+                let mut books = overlaps.books();
+                match books.plants.lift(id, path) {
+                    Some(None) => return books.planted.remove(path).is_some(),
+                    Some(Some(manifest)) => {
+                        books.planted.insert(path.clone(), manifest.clone());
+                        earlier.push(manifest);
+                    }
+                    None => {}
+                }
+                false
+            });
+            cluster.apply(&earlier, namespace.as_deref()).await?;
             if paths.is_empty() {
-                Ok("another fault holds its objects".to_owned())
-            } else {
-                delete_paths(api, paths).await
+                return Ok("another fault holds its objects".to_owned());
             }
+            delete_paths(cluster.api.clone(), paths).await
         }))
     }
 }

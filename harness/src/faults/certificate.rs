@@ -60,7 +60,7 @@ pub struct BadCertificate {
     every: Option<Span>,
 }
 
-async fn read(machine: &Machine, file: CertificateFile) -> Result<Identity> {
+pub async fn read(machine: &Machine, file: CertificateFile) -> Result<Identity> {
     let path = format!("{}/{}.crt", pki::FOLDER, file.stem());
     let files = machine.read(&[&path]).await?;
     let text = files.text(&path).with_context(|| format!("{} has no {path}", machine.host))?;
@@ -147,16 +147,18 @@ impl Act for BadCertificate {
                 overlaps.books().names.cover(id, key, own.hosts);
             }
             let done = Done::new(replace(&machine, file, &authority, &bad).await?);
-            Ok(done.healed_by(async move {
-                let mut good = read(&machine, file).await?;
-                {
-                    let mut books = overlaps.books();
-                    let unchanged = if books.expiries.is_covered(&key) { good.expires } else { renewal };
-                    good.expires = books.expiries.lift(id, &key).unwrap_or(unchanged);
-                    good.hosts = books.names.lift(id, &key).unwrap_or(good.hosts);
-                }
-                replace(&machine, file, &authority, &good).await
-            }))
+            Ok(done.shown_by(self.expires_in.map(|_| Proof::Expiry(id, host, file, bad.expires))).healed_by(
+                async move {
+                    let mut good = read(&machine, file).await?;
+                    {
+                        let mut books = overlaps.books();
+                        let unchanged = if books.expiries.is_covered(&key) { good.expires } else { renewal };
+                        good.expires = books.expiries.lift(id, &key).unwrap_or(unchanged);
+                        good.hosts = books.names.lift(id, &key).unwrap_or(good.hosts);
+                    }
+                    replace(&machine, file, &authority, &good).await
+                },
+            ))
         })
         .await
     }

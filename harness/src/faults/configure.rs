@@ -6,6 +6,7 @@ use super::prelude::*;
 use super::{all, each};
 use crate::agent::supervisor::Launch;
 use crate::cluster::Cluster;
+use crate::cluster::process::{Process, Supervisor};
 
 /// Restarts a component with other flags or environment; the heal restores them. kube-proxy is a
 /// DaemonSet, so for it this needs the API and reaches every node.
@@ -55,36 +56,56 @@ impl Changes {
     }
 }
 
+/// Whether a `stop` keeps it from running, so that a restart would undo that.
+async fn is_held_down(cluster: &Cluster, overlaps: &Overlaps, process: &Process) -> Result<bool> {
+    let is_stopped = super::process::is_stopped(cluster, overlaps, process);
+    Ok(is_stopped
+        && !matches!(process.supervisor, Supervisor::Kubelet(_))
+        && process.instances().await?.is_empty())
+}
+
 async fn configure(stage: &Stage<'_>, component: Component, host: Host, changes: Changes) -> Result<Done> {
     let (cluster, overlaps, id) = (stage.cluster.clone(), stage.overlaps.clone(), stage.cluster.serial());
-    let found = changes.relaunch(&cluster, component, host).await?;
+    let process = cluster.process(component, host);
+    let proof = Proof::Flags(id, component, process.clone(), changes.flags.clone());
+    // A unit's command line can only be read from its running process.
+    let stays_stopped = !matches!(process.supervisor, Supervisor::Systemd(_))
+        && is_held_down(&cluster, &overlaps, &process).await?;
+    let found = match stays_stopped {
+        true => process.edit_launch(|launch| changes.apply(launch)).await?,
+        false => changes.relaunch(&cluster, component, host).await?,
+    };
     let key = move |name: &String| (host, component, name.clone());
     found.flags.iter().for_each(|(name, value)| overlaps.books().flags.cover(id, key(name), value.clone()));
     found.env.iter().for_each(|(name, value)| overlaps.books().env.cover(id, key(name), value.clone()));
-    let process = cluster.process(component, host);
-    // A bad flag may be the point, so a component that does not come up is a result.
-    let state = match until(seconds(20), "it", || process.running()).await {
-        Ok(_) => "runs",
-        Err(_) => "does not stay up",
+    let state = if stays_stopped {
+        "stays stopped"
+    } else {
+        // A bad flag may be the point, so a component that does not come up is a result.
+        until(seconds(20), "it", || process.running()).await.map_or("does not stay up", |_| "runs")
     };
-    Ok(Done::new(format!("{component} on {host} {state} with the new settings")).healed_by(async move {
-        let flag = |name: &String| Some((name.clone(), overlaps.books().flags.lift(id, &key(name))?));
-        let variable = |name: &String| Some((name.clone(), overlaps.books().env.lift(id, &key(name))?));
-        let undo = Changes {
-            flags: found.flags.keys().filter_map(flag).collect(),
-            env: found.env.keys().filter_map(variable).collect(),
-        };
-        if undo == Changes::default() {
-            return Ok(format!("a later fault holds these settings of {component} on {host}"));
-        }
-        let is_stopped = super::process::is_stopped(&cluster, &overlaps, &process);
-        if is_stopped && component != Component::KubeProxy && process.instances().await?.is_empty() {
-            process.edit_launch(|launch| undo.apply(launch)).await?;
-            return Ok(format!("{component} on {host} has its old settings, and stays stopped"));
-        }
-        undo.relaunch(&cluster, component, host).await?;
-        process.await_running(1).await.map(|()| format!("{component} on {host} runs with its old settings"))
-    }))
+    Ok(Done::new(format!("{component} on {host} {state} with the new settings")).shown_by([proof]).healed_by(
+        async move {
+            let flag = |name: &String| Some((name.clone(), overlaps.books().flags.lift(id, &key(name))?));
+            let variable = |name: &String| Some((name.clone(), overlaps.books().env.lift(id, &key(name))?));
+            let undo = Changes {
+                flags: found.flags.keys().filter_map(flag).collect(),
+                env: found.env.keys().filter_map(variable).collect(),
+            };
+            if undo == Changes::default() {
+                return Ok(format!("a later fault holds these settings of {component} on {host}"));
+            }
+            if is_held_down(&cluster, &overlaps, &process).await? {
+                process.edit_launch(|launch| undo.apply(launch)).await?;
+                return Ok(format!("{component} on {host} has its old settings, and stays stopped"));
+            }
+            undo.relaunch(&cluster, component, host).await?;
+            process
+                .await_running(1)
+                .await
+                .map(|()| format!("{component} on {host} runs with its old settings"))
+        },
+    ))
 }
 
 #[async_trait]

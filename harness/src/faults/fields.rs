@@ -47,6 +47,11 @@ impl Place {
         Self::of(&["spec", "replicas"])
     }
 
+    /// The rest of the way, if it lies inside `outer`.
+    pub fn inside(&self, outer: &Self) -> Option<Self> {
+        self.0.strip_prefix(&outer.0[..]).filter(|rest| !rest.is_empty()).map(|rest| Self(rest.to_vec()))
+    }
+
     pub fn read(&self, object: &Value) -> Option<Value> {
         self.0.iter().try_fold(object, |value, turn| turn.take(value)).cloned()
     }

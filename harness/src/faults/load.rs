@@ -37,6 +37,7 @@ impl Act for Load {
             latest: Moment::now(),
             lag: Duration::ZERO,
             end: None,
+            checked: Default::default(),
         };
         let meter = Arc::new(Meter(Mutex::new(count)));
         let counter = meter.clone();
@@ -68,6 +69,8 @@ struct Count {
     latest: Moment,
     lag: Duration,
     end: Option<String>,
+    /// The time covered by the last check, and how much of it had gone without requests.
+    checked: (Duration, Duration),
 }
 
 impl Meter {
@@ -87,7 +90,7 @@ impl Count {
         }
     }
 
-    fn check(&self, now: Moment) -> Result<()> {
+    fn check(&mut self, now: Moment) -> Result<()> {
         if let Some(why) = &self.end {
             anyhow::bail!("the load has stopped: {why}");
         }
@@ -96,12 +99,14 @@ impl Count {
         let known = (self.latest + self.lag) - self.began;
         let due = known.max((now - self.began).saturating_sub(timeout + every));
         let missed = due.saturating_sub(every.mul_f64(self.sent as f64));
+        // Each step is judged alone, so that a long good run does not hide a silent step.
+        let before = std::mem::replace(&mut self.checked, (due, missed));
+        let (due, missed) = (due.saturating_sub(before.0), missed.saturating_sub(before.1));
         ensure!(
             missed < Duration::from_millis(300).max(due / 10),
-            "the load sent {} requests in {}, where {} were due; lengthen `every`",
-            self.sent,
-            brief(due),
-            due.div_duration_f64(every).round()
+            "the load sent {:.0}% of its requests in the last {}; it needs a machine that is up, and an `every` that it can keep",
+            100.0 * due.saturating_sub(missed).div_duration_f64(due),
+            brief(due)
         );
         Ok(())
     }
@@ -117,9 +122,35 @@ mod tests {
         let stands = |sent, lag, now| {
             let cadence = Cadence { every: Duration::from_millis(1), timeout: seconds(1) };
             let lag = Duration::from_millis(lag);
-            Count { cadence, began: at(0), sent, latest: at(sent), lag, end: None }.check(at(now)).is_ok()
+            Count {
+                cadence,
+                began: at(0),
+                sent,
+                latest: at(sent),
+                lag,
+                end: None,
+                checked: Default::default(),
+            }
+            .check(at(now))
+            .is_ok()
         };
         assert!(stands(4990, 1, 5000) && stands(4000, 1, 5000));
         assert!(!stands(3000, 2000, 5000) && !stands(2000, 1, 5000));
+    }
+
+    #[test]
+    fn a_long_good_run_does_not_hide_a_silent_step() {
+        let (at, every) = (|count| Moment(0) + seconds(count), seconds(1) / 10);
+        let cadence = Cadence { every, timeout: seconds(1) };
+        let mut count = Count {
+            cadence,
+            began: at(0),
+            sent: 1200,
+            latest: at(120),
+            lag: Duration::ZERO,
+            end: None,
+            checked: Default::default(),
+        };
+        assert!(count.check(at(120)).is_ok() && count.check(at(130)).is_err());
     }
 }

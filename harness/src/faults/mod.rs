@@ -170,6 +170,17 @@ actions! {
 }
 
 impl Action {
+    /// Whether it, or its heal, can start a process that a fault holds down, or empty a volume.
+    pub fn may_undo_faults(&self) -> bool {
+        use Action::*;
+        matches!(self, Stop(_) | Kill(_) | Restart(_) | Configure(_) | Swap(_) | Upgrade(_) | Exec(_))
+            || matches!(
+                self,
+                NodeStop(_) | Reboot(_) | EtcdSplit(_) | EtcdWipe(_) | EtcdEmpty(_) | EtcdRestore(_)
+            )
+            || matches!(self, EtcdLoseQuorum(_) | EtcdRemove(_) | EtcdExhaustQuota(_))
+    }
+
     /// Whether it is over once it is confirmed, and leaves nothing to heal.
     pub fn is_momentary(&self) -> bool {
         use Action::*;

@@ -11,6 +11,7 @@ use super::CertificateFile;
 use super::fields::Place;
 use crate::cluster::Power;
 use crate::cluster::process::Process;
+use crate::scenario::manifest::Manifest;
 use crate::scenario::{Component, Host};
 
 /// A number from `Cluster::serial`.
@@ -40,6 +41,11 @@ impl<K: Ord, V> Layers<K, V> {
         None
     }
 
+    /// What the first fault after this one found.
+    pub fn found_after(&mut self, fault: FaultId, key: &K) -> Option<&mut V> {
+        self.0.get_mut(key)?.iter_mut().find(|(id, _)| *id > fault).map(|(_, found)| found)
+    }
+
     pub fn is_on_top(&self, fault: FaultId, key: &K) -> bool {
         self.0.get(key).and_then(|layers| layers.last()).is_some_and(|(id, _)| *id == fault)
     }
@@ -63,8 +69,9 @@ pub struct Books {
     pub env: Layers<(Host, Component, String), Option<String>>,
     /// By the object's path in the API.
     pub fields: Layers<(String, Place), Option<Value>>,
-    /// Whether the object at a path was planted already.
-    pub planted: Layers<String, bool>,
+    /// What an earlier fault had planted at a path, and what is planted there now.
+    pub plants: Layers<String, Option<Manifest>>,
+    pub planted: BTreeMap<String, Manifest>,
     pub expiries: Layers<(Host, CertificateFile), OffsetDateTime>,
     pub names: Layers<(Host, CertificateFile), Vec<String>>,
     /// How many bytes each `fill` of a volume leaves free.

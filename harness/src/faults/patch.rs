@@ -42,11 +42,18 @@ fn lift(overlaps: &Overlaps, id: FaultId, path: &str) -> (Vec<Place>, Vec<(Place
     let fields = &mut overlaps.books().fields;
     let keys: Vec<_> = fields.keys().filter(|(object, _)| object == path).cloned().collect();
     let (mut others, mut own) = (Vec::new(), Vec::new());
-    for key in keys {
-        match fields.lift(id, &key) {
-            Some(value) => own.push((key.1, value)),
-            None => others.push(key.1),
+    for key in &keys {
+        let Some(value) = fields.lift(id, key) else {
+            others.push(key.1.clone());
+            continue;
+        };
+        // A later fault may have removed all that holds this field, and must not bring our value back with it.
+        for outer in &keys {
+            if let Some((rest, Some(found))) = key.1.inside(&outer.1).zip(fields.found_after(id, outer)) {
+                rest.write(found, value.clone());
+            }
         }
+        own.push((key.1.clone(), value));
     }
     (others, own)
 }
@@ -123,5 +130,26 @@ impl Act for Scale {
                 None => Ok("a later fault holds the replicas".to_owned()),
             }
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_healed_value_does_not_return_with_an_item_that_a_later_patch_removed() {
+        let env = |value| json!({"env": [{"name": "X", "value": value}]});
+        let (states, overlaps) = ([env("1"), env("2"), json!({"env": []})], Overlaps::default());
+        for (id, pair) in (1..).zip(states.windows(2)) {
+            for place in Place::changed(&pair[0], &pair[1]) {
+                overlaps.books().fields.cover(id, ("path".into(), place.clone()), place.read(&pair[0]));
+            }
+        }
+        let mut object = states[2].clone();
+        for (place, value) in [1, 2].into_iter().flat_map(|id| lift(&overlaps, id, "path").1) {
+            place.write(&mut object, value);
+        }
+        assert_eq!(object, states[0]);
     }
 }

@@ -138,11 +138,12 @@ pub async fn stop(stage: &Stage<'_>, mut process: Process) -> Result<Done> {
         held.map_or(Proof::Stopped(process.clone()), |name| Proof::Installed(process.machine.host, name));
     Ok(Done::new(said(&process, "has stopped")).shown_by([proof]).healed_by(async move {
         overlaps.books().stops.remove(&id);
-        let stays = is_stopped(&cluster, &overlaps, &process);
-        if is_pods || !stays {
+        let others = rivals(&cluster, &process, &overlaps.books().stops);
+        // The stops of a component share one hold, and each stop of pods has its own.
+        if !others.iter().any(|other| other.holder == process.holder) {
             process.resume().await?;
         }
-        if stays {
+        if !others.is_empty() {
             return Ok(said(&process, "is left to another `stop`"));
         }
         process.await_running(count).await.map(|()| said(&process, "runs again"))

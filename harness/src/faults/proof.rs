@@ -1,16 +1,20 @@
 //! What shows, at the end of each step, that a fault still stands.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use http::Method;
 use serde_json::Value;
+use time::OffsetDateTime;
 
+use super::certificate::{self, CertificateFile};
 use super::fields::Place;
 use super::load::Meter;
 use super::overlaps::FaultId;
 use super::prelude::*;
 use crate::agent::Task;
+use crate::agent::supervisor::Launch;
 use crate::cluster::api::Answer;
 use crate::cluster::process::{Instance, Process};
 use crate::cluster::{Cluster, Power};
@@ -27,6 +31,10 @@ pub enum Proof {
     Power(Host, Power),
     File(Host, String),
     Load(Arc<Meter>),
+    /// The flags that a fault gave to a component.
+    Flags(FaultId, Component, Process, BTreeMap<String, Option<String>>),
+    /// When the certificate that a fault signed expires.
+    Expiry(FaultId, Host, CertificateFile, OffsetDateTime),
     /// An object at this path in the API.
     Object(String),
     /// The values that a fault gave to fields of the object at this path.
@@ -71,6 +79,41 @@ impl Proof {
                     Ok(())
                 };
                 on_machine(cluster, process.machine.host, is_still).await
+            }
+            Self::Flags(id, component, process, flags) => {
+                let host = process.machine.host;
+                let is_ours = |name: &&String| {
+                    overlaps.books().flags.is_on_top(*id, &(host, *component, (*name).clone()))
+                };
+                let has_them = || async {
+                    for Instance { pid, .. } in instances(process).await {
+                        let line = process.machine.run(&["cat", &format!("/proc/{pid}/cmdline")]).await?;
+                        let launch =
+                            Launch { words: line.split('\0').map(Into::into).collect(), ..Launch::default() };
+                        for (name, value) in flags.iter().filter(|(name, value)| {
+                            is_ours(name) && !value.iter().any(|value| value.contains("$("))
+                        }) {
+                            ensure!(
+                                launch.flag(name) == value.as_deref(),
+                                "{component} on {host} has another `--{name}`"
+                            );
+                        }
+                    }
+                    Ok(())
+                };
+                on_machine(cluster, host, has_them).await
+            }
+            Self::Expiry(id, host, file, expires) => {
+                let is_ours = || async {
+                    let now = certificate::read(&cluster.machine(*host), *file).await?.expires;
+                    let is_covered = !overlaps.books().expiries.is_on_top(*id, &(*host, *file));
+                    ensure!(
+                        is_covered || now.unix_timestamp() == expires.unix_timestamp(),
+                        "{host} has another certificate"
+                    );
+                    Ok(())
+                };
+                on_machine(cluster, *host, is_ours).await
             }
             Self::Object(path) => match read(cluster, path).await {
                 Some(Answer { status: 404, .. }) => Grip::Repaired(format!("{} is gone", name(path))),

@@ -36,7 +36,7 @@ pub struct Sample {
     /// Why the tallies are not up to date. A later sample catches up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blind: Option<String>,
-    /// The tallies that are not up to date though the others are, each with the reason.
+    /// The metrics that it cannot vouch for though it can for the others, each with the reason.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub stale: BTreeMap<String, String>,
     /// There was no machine or pod to sample from. This only says that the probe lives.

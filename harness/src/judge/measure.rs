@@ -161,7 +161,7 @@ fn longest_outage(
 }
 
 fn gauge(Expectation { bound, .. }: &Expectation, name: &str, samples: Samples) -> Finding {
-    let mut values: Vec<&Value> = Vec::new();
+    let (mut values, mut doubt): (Vec<&Value>, _) = (Vec::new(), None);
     for (index, (at, sample)) in samples.iter().enumerate() {
         // What came before the first sample may have come before the window.
         let passed = sample.between.iter().filter(|(gauge, _)| index > 0 && gauge == name);
@@ -169,6 +169,7 @@ fn gauge(Expectation { bound, .. }: &Expectation, name: &str, samples: Samples) 
             match value {
                 Some(value) if values.contains(&value) => {}
                 Some(value) if bound.allows(value) => values.push(value),
+                None if sample.stale.contains_key(name) => doubt = sample.stale.get(name),
                 Some(value) => return Finding::decided(false, value.to_string()).shown_at(Some(*at), None),
                 None => {
                     return Finding::decided(false, "unknown".into())
@@ -176,6 +177,9 @@ fn gauge(Expectation { bound, .. }: &Expectation, name: &str, samples: Samples) 
                 }
             }
         }
+    }
+    if let Some(why) = doubt {
+        return Finding::unsure(format!("not observed: {why}"));
     }
     let numbers = values.iter().filter_map(|value| match value {
         Value::Number(number) => Some(number),

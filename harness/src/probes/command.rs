@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
-use super::following::Following;
+use super::following::{Aim, Following};
 use super::vantage::Posting;
 use super::{Probe, Remote, Samples, schedule};
 use crate::agent::supervisor::{Launch, status_of};
@@ -88,8 +88,8 @@ impl Probe for CommandProbe {
             Some(_) => Launch { words: self.run.0.clone(), ..Launch::default() },
             None => cluster.users_command(host, &self.run.0),
         };
-        let run = Run { launch, inside };
-        let remote = move |_| Ok(Remote::Command(run.clone()));
+        let run = Run { launch, inside, pod: None };
+        let remote = move |aim: Aim| Ok(Remote::Command(Run { pod: aim.post.pod, ..run.clone() }));
         Ok(Following { cluster: cluster.clone(), posting, address: None, remote, cadence }.samples())
     }
 }
@@ -98,6 +98,8 @@ impl Probe for CommandProbe {
 pub struct Run {
     launch: Launch,
     inside: Option<Containers>,
+    /// The process id of the sandbox to prefer.
+    pod: Option<i32>,
 }
 
 impl Run {
@@ -123,7 +125,8 @@ impl Run {
     async fn once(self, limit: Duration) -> Result<(i64, String)> {
         let Some(containers) = &self.inside else { return self.on_this_machine().await };
         // Looked up each time, because a restart gives the container a new id.
-        let inventory = relabelled_inventory().await?;
+        let mut inventory = relabelled_inventory().await?;
+        inventory.0.sort_by_key(|sandbox| sandbox.pid != self.pod);
         let id = containers.running(&inventory).next().context("no such container is running")?.id.clone();
         let executed = exec(id, self.launch.words.clone(), limit).await?;
         Ok((executed.status, executed.stdout))

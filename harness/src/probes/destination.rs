@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::address::{Address, DEFAULT_PORT, Source, ready_pod, service_address};
-use super::following::Following;
+use super::following::{Aim, Following};
 use super::{Remote, Samples, Vantage};
 use crate::cluster::Cluster;
 use crate::cluster::api::Location;
@@ -86,7 +86,7 @@ impl Destination {
     ) -> Result<Samples> {
         let (address, posting) =
             (Some(self.address(cluster, port).await?), self.vantage(from).posting(cluster).await?);
-        let remote = move |to: Option<SocketAddrV4>| to.map(&remote).context("there is no address");
+        let remote = move |aim: Aim| aim.to.map(&remote).context("there is no address");
         Ok(Following { cluster: cluster.clone(), posting, address, remote, cadence }.samples())
     }
 }

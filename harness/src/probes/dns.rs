@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::destination::Destination;
-use super::following::Following;
+use super::following::{Aim, Following};
 use super::{Probe, Remote, Samples, Vantage, exactly_one, schedule};
 use crate::agent::dns::ask;
 use crate::cluster::Cluster;
@@ -71,7 +71,7 @@ impl Probe for DnsProbe {
         // Kept here, since an agent that starts later could take a lie for the first answer.
         let first: Arc<OnceLock<String>> = Arc::default();
         let (answer, known) = (self.answer.clone(), first.clone());
-        let remote = move |pod: Option<SocketAddrV4>| {
+        let remote = move |Aim { to: pod, .. }| {
             let name = name
                 .clone()
                 .or(pod.map(|pod| pod.ip().to_string()))

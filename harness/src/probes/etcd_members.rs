@@ -8,6 +8,7 @@ use futures::future::join_all;
 
 use super::etcd_clients::Clients;
 use super::{Samples, schedule};
+use crate::clock::Moment;
 use crate::cluster::etcd::{cluster_id, leads, main_cluster};
 use crate::history::{Cadence, Sample};
 use crate::scenario::metric::Metric;
@@ -24,12 +25,14 @@ pub const METRICS: [Metric; 11] = [
     Metric::gauge(
         "hashes",
         Unit::Number,
-        "distinct hashes of the keys, at the latest revision that all have; unknown unless every member that is up gives one, and one of several is not alone",
+        "distinct hashes of the keys, at the latest revision that all have; inconclusive if a member that is up gives none, or one of several is alone",
     ),
     Metric::gauge("revision", Unit::Number, "the highest revision"),
     Metric::gauge("size", Unit::Number, "the largest database, in bytes"),
     Metric::tally("elections", "rises of a cluster's highest raft term"),
 ];
+
+const COMPARISON_LASTS: Duration = Duration::from_secs(1);
 
 struct Report {
     host: Host,
@@ -80,10 +83,20 @@ impl Terms {
 
 pub fn samples(clients: Clients, cadence: Cadence) -> Samples {
     let begin = move || Ok((Sample::default(), survey(clients.clone(), cadence.timeout)));
-    let mut terms = Terms::default();
+    let (mut terms, mut compared) = (Terms::default(), None);
     schedule::staged(cadence, begin, move |sample, survey: Result<Survey>, _| match survey {
         Ok(survey) => {
             survey.describe(sample);
+            // Members compact at slightly different moments, so the last comparison stands briefly.
+            let up = survey.reports.len();
+            match (sample.gauges.get("hashes").cloned(), compared.clone()) {
+                (Some(hashes), _) => compared = Some((Moment::now(), up, hashes)),
+                (None, Some((at, were_up, hashes))) if were_up == up && at.elapsed() < COMPARISON_LASTS => {
+                    sample.stale.clear();
+                    sample.set("hashes", hashes);
+                }
+                (None, _) => {}
+            }
             for (before, now) in terms.rises(&survey.reports) {
                 sample.count("elections", &format!("from term {before} to {now}"));
             }
@@ -168,12 +181,14 @@ impl Survey {
         let lags = |hash: &Hash| {
             self.hashes.iter().any(|peer| peer.cluster == hash.cluster && peer.compacted > hash.compacted)
         };
-        let hashes: BTreeSet<_> =
-            self.hashes.iter().filter(|hash| !lags(hash)).map(|hash| hash.value).collect();
-        let is_compared =
-            self.hashes.len() == reports.len() && (reports.len() > 1 || self.membership == Some(1));
-        if hashes.len() > 1 || is_compared {
-            sample.set("hashes", hashes.len());
+        let current: Vec<_> = self.hashes.iter().filter(|hash| !lags(hash)).map(|hash| hash.value).collect();
+        let distinct = BTreeSet::from_iter(&current).len();
+        let is_alone = reports.len() == 1 && self.membership != Some(1);
+        if distinct > 1 || (current.len() == reports.len() && !is_alone) {
+            sample.set("hashes", distinct);
+        } else {
+            let why = format!("only {} of the members gave a hash to compare", current.len());
+            sample.stale.insert("hashes".to_owned(), why);
         }
     }
 }

@@ -22,9 +22,9 @@ const LOOK: Duration = Duration::from_millis(50);
 const GRACE: Duration = seconds(2);
 
 #[derive(Clone, Copy, PartialEq)]
-struct Aim {
-    post: Post,
-    to: Option<SocketAddrV4>,
+pub struct Aim {
+    pub post: Post,
+    pub to: Option<SocketAddrV4>,
 }
 
 /// One agent's stretch of a probe's life.
@@ -48,14 +48,14 @@ async fn next(leg: &mut Option<Leg>) -> Result<Stamped<Sample>> {
     leg.samples.next().await.context("its agent ended")?
 }
 
-impl<F: Fn(Option<SocketAddrV4>) -> Result<Remote> + Send + 'static> Following<F> {
+impl<F: Fn(Aim) -> Result<Remote> + Send + 'static> Following<F> {
     fn aim(&mut self) -> Option<Aim> {
         let to = self.address.as_mut().map(|address| address.latest(&self.cluster));
         Some(Aim { post: self.posting.post(&self.cluster)?, to })
     }
 
     fn start(&self, aim: Aim) -> Result<Leg> {
-        let samples = (self.remote)(aim.to)?.start_at(&self.cluster, aim.post, self.cadence)?;
+        let samples = (self.remote)(aim)?.start_at(&self.cluster, aim.post, self.cadence)?;
         Ok(Leg { aim, samples, _tenancy: self.cluster.occupy(aim.post.host) })
     }
 

@@ -61,15 +61,16 @@ impl Remote {
     }
 
     pub(super) fn start_on(self, cluster: &Arc<Cluster>, host: Host, cadence: Cadence) -> Result<Samples> {
-        self.start_at(cluster, Post { host, sandbox: None }, cadence)
+        self.start_at(cluster, Post::on(host), cadence)
     }
 
     pub(super) fn start_at(
         self,
         cluster: &Arc<Cluster>,
-        Post { host, sandbox }: Post,
+        Post { host, pod, is_inside }: Post,
         cadence: Cadence,
     ) -> Result<Samples> {
+        let sandbox = pod.filter(|_| is_inside);
         let enter =
             sandbox.into_iter().flat_map(|pid| ["nsenter".to_owned(), format!("--net=/proc/{pid}/ns/net")]);
         let words = enter.chain(Task::Sample { probe: self, cadence, sandbox }.command()?).collect();

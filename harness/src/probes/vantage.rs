@@ -56,11 +56,20 @@ impl Vantage {
     }
 }
 
-/// Where an agent runs: on a machine, and perhaps in the network of the sandbox with this process id.
+/// Where an agent runs.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Post {
     pub host: Host,
-    pub sandbox: Option<i32>,
+    /// The process id of the sandbox of the pod that it follows.
+    pub pod: Option<i32>,
+    /// Whether it is in that pod's network.
+    pub is_inside: bool,
+}
+
+impl Post {
+    pub fn on(host: Host) -> Self {
+        Self { host, pod: None, is_inside: false }
+    }
 }
 
 /// The places from which a probe may sample, and the one that it uses.
@@ -93,7 +102,7 @@ impl Posting {
                     // A node that has just started again may not route to Services yet.
                     hosts.sort_by_cached_key(|host| (!is_on(host), cluster.power(*host).1));
                 }
-                hosts.first().copied().filter(is_on).map(|host| Post { host, sandbox: None })
+                hosts.first().copied().filter(is_on).map(Post::on)
             }
             Self::Pod { pods, uid, node, is_inside } => {
                 let up: Vec<_> = cluster.shape.nodes().into_iter().filter(is_on).collect();
@@ -105,8 +114,9 @@ impl Posting {
                 if let Some((host, pod)) = found {
                     (*node, *uid) = (host, pod.uid.clone());
                 }
-                let sandbox = if *is_inside { found?.1.pid } else { None };
-                up.contains(node).then_some(Post { host: *node, sandbox })
+                let post =
+                    Post { host: *node, pod: found.and_then(|(_, pod)| pod.pid), is_inside: *is_inside };
+                (up.contains(node) && (post.pod.is_some() || !post.is_inside)).then_some(post)
             }
         }
     }

@@ -13,7 +13,7 @@ use futures::stream::FuturesUnordered;
 use super::recorder::Recorder;
 use super::world::{ACTION_LIMIT, World};
 use crate::clock::{Moment, brief};
-use crate::faults::{Done, Grip, Nature, Proof};
+use crate::faults::{Action, Done, Grip, Nature, Proof};
 use crate::history::Event;
 use crate::judge::{Record, Search, conclude, in_force};
 use crate::scenario::metric::Measure;
@@ -32,14 +32,16 @@ pub struct Steps<'a, W> {
 }
 
 /// A fault that is in force.
-struct Lasting {
+struct Lasting<'a> {
     step: usize,
-    action: &'static str,
+    action: &'a Action,
     heal: BoxFuture<'static, Result<String>>,
     proofs: Vec<Proof>,
+    /// The scenario has since done something that may be meant to undo it.
+    has_rival: bool,
 }
 
-impl<W: World> Steps<'_, W> {
+impl<'a, W: World> Steps<'a, W> {
     pub async fn run(&self) -> Result<()> {
         let mut lasting = Vec::new();
         for (index, step) in self.plan.steps.iter().enumerate() {
@@ -93,7 +95,7 @@ impl<W: World> Steps<'_, W> {
         self.recorder.poll(|_, now| (now >= last + AFTERMATH).then_some(())).await
     }
 
-    async fn step(&self, index: usize, step: &Step, lasting: &mut Vec<Lasting>) -> Result<()> {
+    async fn step(&self, index: usize, step: &'a Step, lasting: &mut Vec<Lasting<'a>>) -> Result<()> {
         let recorder = self.recorder;
         let expectations = recorder.read(|record| in_force(step, record).0);
         self.await_tallies(expectations).await?;
@@ -120,22 +122,24 @@ impl<W: World> Steps<'_, W> {
     }
 
     /// Shows that each fault which is not healed still stands.
-    async fn check_faults(&self, index: usize, step: &Step, lasting: &mut [Lasting]) -> Result<()> {
+    async fn check_faults(&self, index: usize, step: &Step, lasting: &mut [Lasting<'a>]) -> Result<()> {
         let check_each = |fault: &mut Lasting| {
             let proofs = std::mem::take(&mut fault.proofs).into_iter();
             join_all(proofs.map(async |proof| (self.world.check(&proof).await, proof)))
         };
         let checked = join_all(lasting.iter_mut().map(check_each)).await;
-        let faults = step.actions.iter().filter(|action| action.nature() == Nature::Fault).count();
+        let healed = step.heal.iter().filter_map(|healed| self.plan.steps.get(*healed));
+        let rivals = |step: &Step| step.actions.iter().filter(|action| action.may_undo_faults()).count();
+        let rivals = rivals(step) + healed.map(rivals).sum::<usize>();
         for (fault, grips) in lasting.iter_mut().zip(checked) {
             let title = self.plan.steps.get(fault.step).map_or("", |step| &step.title);
-            let what = format!("the `{}` of `{title}` no longer stands", fault.action);
+            let what = format!("the `{}` of `{title}` no longer stands", fault.action.name());
             // A restore starts a stopped etcd on purpose, and a reboot ends a paused kubelet.
-            let has_rival = !step.heal.is_empty() || faults > usize::from(fault.step == index);
+            fault.has_rival |= rivals > usize::from(fault.step == index && fault.action.may_undo_faults());
             for (grip, proof) in grips {
                 match grip.context(what.clone())? {
                     Grip::Firm => fault.proofs.push(proof),
-                    Grip::Undone(why) if !has_rival => bail!("{what}: {why}"),
+                    Grip::Undone(why) if !fault.has_rival => bail!("{what}: {why}"),
                     Grip::Undone(why) | Grip::Repaired(why) => {
                         self.recorder
                             .record(Event::Warned { text: format!("{}: {what}: {why}", step.title) });
@@ -157,17 +161,17 @@ impl<W: World> Steps<'_, W> {
     }
 
     /// Newest first, since a later fault may rest on an earlier one.
-    async fn heal(&self, index: usize, step: &Step, lasting: &mut Vec<Lasting>) -> Result<()> {
+    async fn heal(&self, index: usize, step: &Step, lasting: &mut Vec<Lasting<'a>>) -> Result<()> {
         let due: Vec<_> = lasting.extract_if(.., |fault| step.heal.contains(&fault.step)).collect();
         for Lasting { step: of, action, heal, .. } in due.into_iter().rev() {
             let healed = limited(ACTION_LIMIT, "it", heal).await;
-            let detail = healed.with_context(|| format!("{action}: the fault did not let go"))?;
+            let detail = healed.with_context(|| format!("{}: the fault did not let go", action.name()))?;
             self.recorder.record(Event::Healed { step: index, of, detail });
         }
         Ok(())
     }
 
-    async fn act_together(&self, index: usize, step: &Step, lasting: &mut Vec<Lasting>) -> Result<()> {
+    async fn act_together(&self, index: usize, step: &'a Step, lasting: &mut Vec<Lasting<'a>>) -> Result<()> {
         let acted = |action: &str, detail: String, lasting: bool| {
             self.recorder.record(Event::Acted { step: index, action: action.to_owned(), detail, lasting });
         };
@@ -176,14 +180,12 @@ impl<W: World> Steps<'_, W> {
             if self.without_faults && matches!(action.nature(), Nature::Fault) {
                 acted(action.name(), "left out".to_owned(), false);
             } else {
-                acting.push(async move {
-                    anyhow::Ok((action.name(), self.world.act(action, &step.title).await?))
-                });
+                acting.push(async move { anyhow::Ok((action, self.world.act(action, &step.title).await?)) });
             }
         }
         while let Some((action, Done { detail, heal, proofs, .. })) = acting.try_next().await? {
-            acted(action, detail, heal.is_some());
-            lasting.extend(heal.map(|heal| Lasting { step: index, action, heal, proofs }));
+            acted(action.name(), detail, heal.is_some());
+            lasting.extend(heal.map(|heal| Lasting { step: index, action, heal, proofs, has_rival: false }));
         }
         Ok(())
     }

@@ -92,8 +92,15 @@ impl Found {
 
 /// Of a file that does not parse as one: whether it is a manifest with a mistake, and not another tool's file.
 fn is_meant_as_manifest(text: &str) -> bool {
-    let has =
-        |key: &&str| text.contains(&format!("\"{key}\"")) || text.lines().any(|line| line.starts_with(key));
+    let lines =
+        || text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '-']));
+    let margin = lines().map(|line| line.len() - line.trim_start().len()).min().unwrap_or_default();
+    let top = || lines().filter_map(|line| line.get(margin..));
+    let is_in_braces = top().any(|line| line.starts_with('{') && !line.starts_with("{{"));
+    let has = |key: &&str| {
+        (is_in_braces && text.contains(key))
+            || top().any(|line| line.trim_start_matches(['"', '\'']).starts_with(key))
+    };
     let is_a_tools = ["kustomize.config.k8s.io/", "kind.x-k8s.io/", "apiVersion: skaffold/"];
     ["apiVersion", "kind", "metadata"].into_iter().filter(has).count() >= 2
         && !is_a_tools.iter().any(|mark| text.contains(mark))
@@ -229,8 +236,13 @@ mod tests {
         assert_eq!((found.objects.len(), found.passed_over.len()), (2, 5));
         assert_eq!(Vec::from_iter(found.repeated("default")), ["configmap/a"]);
         assert!(found.repeated("shop").is_empty());
-        let mistyped = MAP.replace("apiVersion", "apiversion");
-        assert!(read(&[("a.yaml", MAP.as_bytes()), ("b.yaml", mistyped.as_bytes())]).is_err());
+        let indented = "  apiVersion: v1\n  kind: Pod\n";
+        for mistyped in [&MAP.replace("apiVersion", "apiversion"), "{apiVersion: v1, kind: Pod}", indented] {
+            assert!(
+                read(&[("a.yaml", MAP.as_bytes()), ("b.yaml", mistyped.as_bytes())]).is_err(),
+                "{mistyped}"
+            );
+        }
     }
 
     #[test]

@@ -50,11 +50,12 @@ fn slow_a_fault_or_a_reader_that_gives_out_is_noticed() {
         ("{stop: kubelet}", "systemctl start kubelet", "the `stop` of `fault` no longer stands"),
         ("{dns: {name: web, fail: nxdomain}}", "pkill -KILL -f [u]pstream", "this fault has died"),
         ("{kill: kube-proxy}", "pkill -STOP -f [s]ample", "the reader on control-plane is silent"),
+        ("{load: {dns: kubernetes}}", "pkill -STOP -f [s]ample.*dns", "of its requests"),
     ];
     for (fault, spoil, reason) in spoilt {
         let out = tempfile::tempdir().unwrap();
         let settings = ["--set", &format!("fault={fault}"), "--set", &format!("spoil={spoil}")];
-        let said = run(fixture("awkward/lapse.yaml"), out.path()).args(settings).exits(3);
+        let said = run(fixture("awkward/lapse.yaml"), out.path()).args(settings).arg("--strict").exits(3);
         assert!(only_run(out.path())["reason"].as_str().unwrap().contains(reason), "{said}");
     }
 }

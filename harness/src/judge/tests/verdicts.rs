@@ -278,4 +278,6 @@ fn a_probe_that_was_away_or_stale_vouches_for_nothing() {
     let stale = Sample { stale: [("killed".into(), "behind".into())].into(), ..good() };
     assert_eq!(verdict(stale.clone(), "web.killed: 0"), Inconclusive);
     assert_eq!(verdict(stale, "web.restarted: 0"), Pass);
+    let unread = Sample { stale: [("ready".into(), "no answer".into())].into(), ..Sample::default() };
+    assert_eq!(verdict(unread, "web.ready: 2"), Inconclusive);
 }
