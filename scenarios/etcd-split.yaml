@@ -46,9 +46,15 @@ steps:
     when: {<<: *splits, kubernetes: "<1.31"}
     within: 10s
     for: 10s
-    expect: {list.empty: 15%..50%}
+    expect: &empty {list.empty: 15%..50%}
+  # The API server trusts its cache only if etcd's progress notices are right.
+  - name: with an old etcd, lists still come back empty
+    when: {<<: *splits, kubernetes: ">=1.31", etcd: ["<3.4.31", ">=3.5.0, <3.5.13"]}
+    within: 10s
+    for: 10s
+    expect: *empty
   - name: the watch cache hides the split from lists
-    when: {<<: *splits, kubernetes: ">=1.31"}
+    when: {<<: *splits, kubernetes: ">=1.31", etcd: [">=3.4.31, <3.5", ">=3.5.13"]}
     for: 10s
     expect: {list.empty: 0}
   - name: told of its peers, the member refuses to start

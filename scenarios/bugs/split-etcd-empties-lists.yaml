@@ -16,9 +16,15 @@ steps:
     within: 20s
     expect: {get.404: 20%..45%}
   - name: lists are whole
+    when: {etcd: [">=3.4.31, <3.5", ">=3.5.13"]}
     for: 10s
     expect: {list.empty: 0}
     broken:
-      # With etcd before 3.4.31, or 3.5.0 to 3.5.12, later releases read lists from etcd as well.
       versions: {kubernetes: "<1.31"}
       expect: {list.empty: 15%..50%}
+  # The API server trusts its cache only if etcd's progress notices are right.
+  - name: lists are whole with an old etcd
+    when: {etcd: ["<3.4.31", ">=3.5.0, <3.5.13"]}
+    for: 10s
+    expect: {list.empty: 0}
+    broken: {versions: all, expect: {list.empty: 15%..50%}}

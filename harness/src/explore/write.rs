@@ -11,6 +11,7 @@ use super::hunt::{Hunt, Tally};
 use super::schedule::Schedule;
 use super::search::{Search, Trial};
 use crate::report::{Explored, Found, Report, RunReport};
+use crate::run::folders;
 use crate::scenario::{Exploration, Overrides, Plan, Problems, Scenario, listed};
 
 /// Hidden, so that `run` on the output folder takes only the findings.
@@ -21,6 +22,8 @@ pub struct Output<'a> {
     exploration: &'a Exploration,
     seed: u64,
     out: &'a Path,
+    /// A folder of this exploration's own, so that no earlier file is replaced.
+    schedules: PathBuf,
     /// From the output folder to what the file's paths are relative to.
     way_back: PathBuf,
     /// By the trial's number.
@@ -30,7 +33,6 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     pub fn new(plan: &'a Plan, exploration: &'a Exploration, seed: u64, out: &'a Path) -> Result<Self> {
-        fs::create_dir_all(out.join(SCHEDULES)).with_context(|| format!("writing to {}", out.display()))?;
         let way_back = pathdiff::diff_paths(plan.folder.join(".").canonicalize()?, out.canonicalize()?);
         let way_back = way_back.context("no path leads from the output folder to the file")?;
         Ok(Self {
@@ -38,6 +40,7 @@ impl<'a> Output<'a> {
             exploration,
             seed,
             out,
+            schedules: folders::fresh(out, SCHEDULES)?,
             way_back,
             runs: BTreeMap::new(),
             findings_written: 0,
@@ -63,7 +66,7 @@ impl<'a> Output<'a> {
         let about = format!("From {} with seed {}: {}.", self.name, self.seed, listed(self.faults(schedule)));
         let way_back = Path::new("..").join(&self.way_back);
         let text = self.exploration.scenario(&about, &way_back, &search.space.moves(schedule));
-        let path = self.out.join(SCHEDULES).join(format!("schedule-{number}.yaml"));
+        let path = self.schedules.join(format!("schedule-{number}.yaml"));
         fs::write(&path, &text).with_context(|| format!("writing {}", path.display()))?;
         let scenario =
             Scenario::from_text(&path, &path.display().to_string(), &text).map_err(Problems::from)?;
