@@ -29,8 +29,8 @@ impl Allowance {
         loop {
             let instances = *at_rest.borrow_and_update();
             instances.admit(shape)?;
-            let needed = instances.needed(shape);
-            if let Ok(permit) = self.free.try_acquire_many(needed) {
+            let share = instances.reserved(shape);
+            if let Ok(permit) = self.free.try_acquire_many(share) {
                 return Ok(permit);
             }
             live.note(&format!(
@@ -38,7 +38,7 @@ impl Allowance {
                 instances.cure()
             ));
             tokio::select! {
-                permit = self.free.acquire_many(needed) => return Ok(permit?),
+                permit = self.free.acquire_many(share) => return Ok(permit?),
                 _ = at_rest.changed() => {}
             }
         }

@@ -11,6 +11,8 @@ use super::cgroups::Cgroups;
 use crate::scenario::Shape;
 
 const AMPLE: u32 = 1024;
+/// On each node.
+const ROOM_FOR_PODS: u32 = 8;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Instances {
@@ -54,13 +56,20 @@ impl Instances {
         Ok(Self { limit: setting("max_user_instances")?, used: used.try_into()?, cgroups: Cgroups::here() })
     }
 
-    /// `docs/measurements.md` has what nodes hold. On v2 every container costs more, so a few pods get room.
+    /// What the nodes hold before any pod of the scenario's; see `docs/measurements.md`.
     pub fn needed(self, shape: &Shape) -> u32 {
         let (control_plane, worker) = match self.cgroups {
             Cgroups::V1 => (28, 15),
-            Cgroups::V2 => (48, 28),
+            Cgroups::V2 => (43, 20),
         };
         control_plane * u32::from(shape.control_planes) + worker * u32::from(shape.workers)
+    }
+
+    /// On v2 every container costs more, so a cluster keeps room for a few pods, as far as there is any.
+    pub fn reserved(self, shape: &Shape) -> u32 {
+        let nodes = u32::from(shape.control_planes) + u32::from(shape.workers);
+        let room = if self.cgroups == Cgroups::V2 { ROOM_FOR_PODS * nodes } else { 0 };
+        (self.needed(shape) + room).min(self.free())
     }
 
     pub fn free(self) -> u32 {
@@ -99,10 +108,18 @@ mod tests {
     fn a_cluster_is_admitted_only_if_it_fits_beside_what_is_in_use() {
         let shape = Shape { workers: 2, ..Shape::default() };
         let beside = |used| Instances { limit: 128, used, cgroups: Cgroups::V2 }.admit(&shape);
-        assert!(beside(24).is_ok());
-        let refusal = beside(25).unwrap_err().to_string();
+        assert!(beside(45).is_ok());
+        let refusal = beside(46).unwrap_err().to_string();
         assert!(refusal.contains("sysctl fs.inotify.max_user_instances=1024"), "{refusal}");
         assert!(beside(500).is_err());
+    }
+
+    #[test]
+    fn room_for_pods_is_reserved_but_is_no_reason_to_refuse() {
+        let shape = Shape { workers: 2, ..Shape::default() };
+        let beside = |used| Instances { limit: 128, used, cgroups: Cgroups::V2 };
+        assert_eq!([0, 30].map(|used| beside(used).reserved(&shape)), [107, 98]);
+        assert!(beside(30).admit(&shape).is_ok());
     }
 
     #[test]
