@@ -26,7 +26,7 @@ steps:
   - name: one is ready again before the next restarts
     when: {apart: 15s}
     do: {restart: {component: kubelet, node: workers, every: $apart}}
-    for: 30s
+    for: 40s
     expect: {ingress.errors: 0, web.running: 2, web.restarted: 0}
   - name: recovery
     within: 15s
