@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -84,11 +84,25 @@ fn untried_change(saved: &Plan, edited: &Plan) -> Option<String> {
     };
     let mut probes = edited.probes.iter().filter_map(|(name, is)| Some((name, saved.probes.get(name)?, is)));
     let probe = probes.find(|(_, was, is)| sampling(was) != sampling(is));
-    let step = saved.steps.iter().zip(&edited.steps).find(|(was, is)| doing(was) != doing(is));
+    let step = saved.steps.iter().zip(&edited.steps).find(|(was, is)| !is_alike(&doing(was), &doing(is)));
     let probe = probe.map(|(name, ..)| format!("the probe `{name}`"));
     let start = |plan: &Plan| format!("{:?}", (&plan.written_shape, plan.egress, &plan.setup));
-    let start = (start(saved) != start(edited)).then(|| "the cluster or its set-up".to_owned());
+    let start = (!is_alike(&start(saved), &start(edited))).then(|| "the cluster or its set-up".to_owned());
     start.or(probe).or(step.map(|(step, _)| format!("what the step `{}` does", step.title)))
+}
+
+/// Whether two printed options differ at most in the way to their files, as in a copy kept elsewhere.
+fn is_alike(saved: &str, edited: &str) -> bool {
+    let tail = |text: &str| -> PathBuf {
+        let is_way = |part: &Component| matches!(part, Component::CurDir | Component::ParentDir);
+        Path::new(text).components().skip_while(is_way).collect()
+    };
+    let leads_to = |long: &str, short: &str| {
+        tail(short).file_name().is_some() && long.contains('/') && Path::new(long).ends_with(tail(short))
+    };
+    let (saved, edited) = (saved.split('"'), edited.split('"'));
+    saved.clone().count() == edited.clone().count()
+        && saved.zip(edited).all(|(was, is)| was == is || leads_to(was, is) || leads_to(is, was))
 }
 
 #[cfg(test)]
@@ -108,6 +122,17 @@ mod tests {
             assert_eq!(change("probes", start).unwrap(), "the cluster or its set-up");
         }
         assert_eq!(change("stop", "pause").unwrap(), "what the step `step 1` does");
+    }
+
+    #[test]
+    fn another_way_to_a_file_is_no_change_but_another_file_is() {
+        let is_same = |was: &str, is: &str| is_alike(&format!("{:?}", [was]), &format!("{:?}", [is]));
+        for way in ["/home/me/app/v1/web.yaml", "../../v1/web.yaml", "./web.yaml"] {
+            assert!(is_same("../v1/web.yaml", way), "{way}");
+        }
+        for other in ["../v2/web.yaml", "../v1/db.yaml", "../v1/my-web.yaml", ".", ""] {
+            assert!(!is_same("../v1/web.yaml", other), "{other}");
+        }
     }
 
     #[test]
