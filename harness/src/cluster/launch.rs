@@ -169,6 +169,8 @@ impl Cluster {
             }
             _ => {
                 process.halt().await?;
+                // A late start of the old container would be taken for the new one.
+                process.await_dropped().await;
                 process.edit_launch(edit).await?
             }
         };
@@ -197,6 +199,7 @@ impl Cluster {
                 }
                 Supervisor::Manifest(_) => {
                     process.halt().await?;
+                    process.await_dropped().await;
                     process.edit_pod(|spec| mount_program(spec, &process.name, &copy)).await?;
                     process.resume().await?;
                 }
