@@ -1,7 +1,7 @@
 //! What runs on this node. The runtime says what exists; the process table says what is alive, so
 //! the answer stays true while the runtime is stopped.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::time::Duration;
 
@@ -19,6 +19,8 @@ use crate::scenario::Pods;
 
 const TASKS: &str = "/run/containerd/io.containerd.runtime.v2.task/k8s.io";
 const EXIT_CODE_LIMIT: Duration = Duration::from_secs(1);
+/// How long a busy runtime may take to notice that a process has gone.
+const LATE_EXIT_CODE_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Inventory(pub Vec<Sandbox>);
@@ -42,6 +44,8 @@ pub struct Container {
     pub pid: Option<i32>,
     /// Known only in a watched inventory.
     pub exit_code: Option<i32>,
+    /// It is dead, and the runtime is expected to say how it ended.
+    pub is_exit_code_due: bool,
 }
 
 impl Sandbox {
@@ -123,8 +127,9 @@ struct Observer {
     runtime: Runtime,
     listed: Option<(Vec<cri::Container>, Vec<cri::Sandbox>)>,
     exit_codes: BTreeMap<String, i32>,
-    /// Dead containers whose exit code has been waited for.
-    awaited: BTreeSet<String>,
+    has_answered: bool,
+    /// Dead containers whose exit code has been waited for, and until when it may still come.
+    awaited: BTreeMap<String, Instant>,
 }
 
 impl Observer {
@@ -133,21 +138,28 @@ impl Observer {
             runtime: Runtime::new()?,
             listed: None,
             exit_codes: BTreeMap::new(),
-            awaited: BTreeSet::new(),
+            has_answered: false,
+            awaited: BTreeMap::new(),
         })
     }
 
     /// A process is gone a moment before the runtime knows how it ended, so each death is given that moment.
     async fn look_with_exit_codes(&mut self) -> Result<Inventory> {
         let deadline = Instant::now() + EXIT_CODE_LIMIT;
+        let mut late_deadline = deadline;
         loop {
             let mut inventory = self.look().await?;
+            if self.has_answered {
+                late_deadline = deadline + LATE_EXIT_CODE_LIMIT;
+            }
             let mut unknown = Vec::new();
             let containers = inventory.0.iter_mut().flat_map(|sandbox| &mut sandbox.containers);
             for dead in containers.filter(|container| container.pid.is_none()) {
                 dead.exit_code = self.exit_code(&dead.id).await;
-                if dead.exit_code.is_none() && !self.awaited.contains(&dead.id) {
-                    unknown.push(dead.id.clone());
+                if dead.exit_code.is_none() {
+                    let awaited = self.awaited.get(&dead.id);
+                    dead.is_exit_code_due = Instant::now() < *awaited.unwrap_or(&late_deadline);
+                    unknown.extend(awaited.is_none().then(|| (dead.id.clone(), late_deadline)));
                 }
             }
             if unknown.is_empty() || Instant::now() >= deadline {
@@ -161,7 +173,7 @@ impl Observer {
     async fn exit_code(&mut self, id: &str) -> Option<i32> {
         let mut listed = self.listed.iter().flat_map(|(containers, _)| containers);
         let has_exited = listed.any(|listed| listed.id == id && listed.state() == ContainerState::Exited);
-        if has_exited && !self.exit_codes.contains_key(id) && !self.awaited.contains(id) {
+        if self.has_answered && has_exited && !self.exit_codes.contains_key(id) {
             let code = self.runtime.exit_code(id.to_owned()).await.ok()?;
             self.exit_codes.insert(id.to_owned(), code);
         }
@@ -169,8 +181,10 @@ impl Observer {
     }
 
     async fn look(&mut self) -> Result<Inventory> {
+        let answer = self.runtime.list().await;
+        self.has_answered = answer.is_ok();
         // Nothing new can start while the runtime is away, so its last list will do.
-        let (containers, sandboxes) = match (self.runtime.list().await, self.listed.take()) {
+        let (containers, sandboxes) = match (answer, self.listed.take()) {
             (Ok(listed), _) | (Err(_), Some(listed)) => self.listed.insert(listed),
             (Err(error), None) => return Err(error),
         };
@@ -182,6 +196,7 @@ impl Observer {
             name: container.metadata.name.clone(),
             pid: live_pid(&container.id).filter(|_| container.state() != ContainerState::Exited),
             exit_code: None,
+            is_exit_code_due: false,
         };
         let describe = |sandbox: &cri::Sandbox| Sandbox {
             id: sandbox.id.clone(),

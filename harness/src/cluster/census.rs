@@ -96,6 +96,13 @@ impl Census {
             || succeeded.any(|container| container.id == id && is_meant_to_end(&container.name))
     }
 
+    /// Whether an exit code is still to come that says if this pod has died or has done its work.
+    fn is_undecided(&self, pod: &Sandbox) -> bool {
+        let Some(Described { preparing, finishing, .. }) = self.described.get(&pod.uid) else { return false };
+        let mut awaited = pod.containers.iter().filter(|container| container.is_exit_code_due);
+        awaited.any(|container| preparing.contains(&container.name) || finishing.contains(&container.name))
+    }
+
     /// Takes in a node's inventory, and returns the containers that started or stopped.
     pub fn update(&mut self, node: Host, mut now: Inventory, heard: Option<Moment>) -> Vec<ContainerChange> {
         now.0.iter_mut().for_each(|pod| relabel(pod, &self.described, &mut self.relabelled));
@@ -107,12 +114,15 @@ impl Census {
         };
         let alive: HashSet<_> =
             now.0.iter().flat_map(ids).filter(|(.., alive)| *alive).map(|(id, ..)| id).collect();
+        let undecided: HashSet<_> =
+            now.0.iter().filter(|pod| self.is_undecided(pod)).map(|pod| &pod.id).collect();
         let mut changes = Vec::new();
         for pod in now.0.iter().chain(before.iter().flat_map(|inventory| &inventory.0)) {
             for (id, container, _) in ids(pod) {
                 let running = alive.contains(&id);
                 let is_news = match running {
                     true => self.started.insert(id.clone()),
+                    false if before.is_some() && undecided.contains(&pod.id) => false,
                     // What was dead at the first look is history, and a sandbox that failed to start killed nothing.
                     false => {
                         let lived = self.started.contains(&id) || !pod.containers.is_empty();
@@ -156,6 +166,7 @@ mod tests {
             name: "c".into(),
             pid: alive.then_some(1),
             exit_code: None,
+            is_exit_code_due: false,
         };
         Sandbox {
             id: id.into(),
@@ -175,6 +186,7 @@ mod tests {
             name: name.to_string(),
             pid: None,
             exit_code: Some(*code),
+            is_exit_code_due: false,
         };
         let containers = exits.iter().enumerate().map(exited).collect();
         census.update(NODE, Inventory(vec![Sandbox { containers, ..pod("a", false, &[]) }]), None);
@@ -201,6 +213,30 @@ mod tests {
         let mut deleted = described("Never");
         deleted["metadata"] = json!({"deletionTimestamp": "2020-01-01T00:00:00Z"});
         assert_eq!(deaths(deleted, &[("main", 0)]), ["main", "pod"]);
+    }
+
+    #[test]
+    fn a_late_exit_code_decides_only_for_what_is_meant_to_end() {
+        let counts = |policy, code| {
+            let mut census = Census::default();
+            census.describe(&described(policy));
+            [(Some(1), None, false), (None, None, true), (None, code, false)].map(
+                |(pid, exit_code, is_exit_code_due)| {
+                    let main =
+                        Container { id: "1".into(), name: "main".into(), pid, exit_code, is_exit_code_due };
+                    census.update(
+                        NODE,
+                        Inventory(vec![Sandbox { containers: vec![main], ..pod("a", true, &[]) }]),
+                        None,
+                    );
+                    census.endings.len()
+                },
+            )
+        };
+        assert_eq!(counts("Never", Some(0)), [0, 0, 0]);
+        assert_eq!(counts("Never", Some(137)), [0, 0, 1]);
+        assert_eq!(counts("Never", None), [0, 0, 1]);
+        assert_eq!(counts("Always", Some(0)), [0, 1, 1]);
     }
 
     #[test]
