@@ -28,6 +28,12 @@ fn slow_a_watch_leaves_an_api_server_that_hangs() {
 }
 
 #[test]
+#[ignore = "slow: `just slow` and `.ci/run` run it"]
+fn slow_a_compaction_is_no_gap_in_a_watch() {
+    passes_strictly("awkward/compacted.yaml");
+}
+
+#[test]
 fn ordinary_files_are_applied_and_ignored_settings_are_named() {
     let _turn = Turn::take();
     let (scenario, out) = (fixture("awkward/files.yaml"), tempfile::tempdir().unwrap());
