@@ -17,6 +17,7 @@ pub use measure::{Finding, LEAST_SAMPLES, Status, Window};
 pub use record::{Record, Series};
 pub use search::{Examined, Search};
 use serde::{Deserialize, Serialize};
+pub use warnings::missing_ingress;
 
 use crate::clock::Moment;
 use crate::scenario::{Expectation, Plan, Step};

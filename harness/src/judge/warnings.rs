@@ -15,16 +15,20 @@ pub fn all(plan: &Plan, record: &Record) -> Vec<String> {
     plan.warnings.iter().chain(&record.warned).cloned().chain(probes).chain(steps).collect()
 }
 
-fn empty_probe(name: &str, spec: &ProbeSpec, record: &Record) -> Option<String> {
+pub fn missing_ingress(name: &str, spec: &ProbeSpec, record: &Record) -> Option<String> {
     let mut replies = record.series.get(name)?.samples.iter().filter_map(|(_, sample)| sample.reply);
-    if spec.probe.asks_ingress() && replies.all(|reply| reply.outcome.status().is_none()) {
-        return Some(format!("no ingress ever answered the probe `{name}`; `addon: ingress` installs one"));
-    }
+    (spec.probe.asks_ingress() && replies.all(|reply| reply.outcome.status().is_none()))
+        .then(|| format!("no ingress ever answered the probe `{name}`; `addon: ingress` installs one"))
+}
+
+fn empty_probe(name: &str, spec: &ProbeSpec, record: &Record) -> Option<String> {
     let help = match record.nearest.get(name) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => "if that is meant, give it `may-be-empty: true`".to_owned(),
     };
-    record.never_matched(name).then(|| format!("the probe `{name}` never matched anything; {help}"))
+    missing_ingress(name, spec, record).or_else(|| {
+        record.never_matched(name).then(|| format!("the probe `{name}` never matched anything; {help}"))
+    })
 }
 
 fn slow_action(step: &Step, index: usize, record: &Record) -> Option<String> {

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail};
 
 use super::recorder::Recorder;
 use crate::history::Event;
-use crate::judge::{Finding, LEAST_SAMPLES, Record, Search, Status, Window};
+use crate::judge::{Finding, LEAST_SAMPLES, Record, Search, Status, Window, missing_ingress};
 use crate::scenario::metric::{Counted, Measure};
 use crate::scenario::{Bound, Expectation, Fit, Plan, Unit};
 use crate::wait::seconds;
@@ -37,8 +37,8 @@ pub async fn establish(plan: &Plan, recorder: &Recorder) -> Result<()> {
     let mut complaints = Vec::new();
     for (index, (expectation, finding)) in expectations.iter().zip(&examined.findings).enumerate() {
         if finding.status != Status::Held {
-            let is_vacuous = recorder.read(|record| is_vacuous(record, &expectation.probe));
-            complaints.push(complaint(expectation, finding, is_vacuous, index >= from_always));
+            let cause = recorder.read(|record| cause(plan, record, &expectation.probe));
+            complaints.push(complaint(expectation, finding, cause, index >= from_always));
         }
     }
     bail!("the baseline is not healthy: {}", complaints.join("; "))
@@ -71,19 +71,28 @@ fn length(plan: &Plan, expectations: &[Expectation]) -> Duration {
     enough + plan.probes.values().map(|spec| spec.cadence().every).max().unwrap_or_default()
 }
 
-fn is_vacuous(record: &Record, probe: &str) -> bool {
-    let last = record.series.get(probe).and_then(|series| series.samples.last());
-    last.is_some_and(|(_, sample)| sample.vacuous)
+/// The mistake in the scenario that would explain an unhealthy probe.
+fn cause(plan: &Plan, record: &Record, probe: &str) -> Option<String> {
+    let (_, last) = record.series.get(probe)?.samples.last()?;
+    if last.vacuous {
+        return Some(format!("the selector of `{probe}` matches nothing"));
+    }
+    missing_ingress(probe, plan.probes.get(probe)?, record)
 }
 
-fn complaint(expectation: &Expectation, finding: &Finding, is_vacuous: bool, is_implied: bool) -> String {
+fn complaint(
+    expectation: &Expectation,
+    finding: &Finding,
+    cause: Option<String>,
+    is_implied: bool,
+) -> String {
     let Expectation { name, probe, bound, .. } = expectation;
     if finding.status == Status::Unsure {
         return format!("{name}: {}", finding.observed);
     }
     let detail = finding.detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default();
-    let hint = match (is_vacuous, is_implied) {
-        (true, _) => format!(": the selector of `{probe}` matches nothing"),
+    let hint = match (cause, is_implied) {
+        (Some(cause), _) => format!(": {cause}"),
         (_, true) => format!(": if `{probe}` is meant to fail at first, give it `baseline: false`"),
         _ => String::new(),
     };
@@ -105,7 +114,7 @@ mod tests {
     }
 
     #[test]
-    fn a_probes_own_errors_come_with_the_way_out() {
+    fn a_probes_own_errors_come_with_their_cause_or_else_the_way_out() {
         let finding = Finding {
             status: Status::Failed,
             observed: "20".into(),
@@ -113,8 +122,12 @@ mod tests {
             detail: Some("503 ×20".into()),
         };
         assert_eq!(
-            complaint(&no_errors("web").unwrap(), &finding, false, true),
+            complaint(&no_errors("web").unwrap(), &finding, None, true),
             "web.errors was 20 (503 ×20), expected 0: if `web` is meant to fail at first, give it `baseline: false`"
+        );
+        assert_eq!(
+            complaint(&no_errors("web").unwrap(), &finding, Some("no ingress".into()), true),
+            "web.errors was 20 (503 ×20), expected 0: no ingress"
         );
     }
 }
