@@ -56,7 +56,7 @@ impl Instances {
         Ok(Self { limit: setting("max_user_instances")?, used: used.try_into()?, cgroups: Cgroups::here() })
     }
 
-    /// What the nodes hold before any pod of the scenario's; see `docs/measurements.md`.
+    /// About what the nodes hold by themselves; see `docs/measurements.md`.
     pub fn needed(self, shape: &Shape) -> u32 {
         let (control_plane, worker) = match self.cgroups {
             Cgroups::V1 => (28, 15),
