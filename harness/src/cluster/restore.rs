@@ -135,7 +135,9 @@ impl Cluster {
         }
         // Only now: a restart in the middle of a container's start stalls the next kubelet for seconds.
         for pod in checkpoint.proxies.iter().filter(|pod| pod["spec"]["nodeName"] == node.to_string()) {
-            self.api.send(Method::POST, SYSTEM_PODS, Some(pod)).await?.json()?;
+            // A load balancer drops API servers until their first healthy check, though they have answered.
+            let create = || async { self.api.send(Method::POST, SYSTEM_PODS, Some(pod)).await?.json() };
+            until(seconds(120), "the API server", create).await?;
         }
         Ok(())
     }
