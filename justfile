@@ -8,7 +8,7 @@ shards := "2"
 
 # Run the tests that need no cluster
 quick:
-    cargo test --bin unkind
+    cargo test --lib --bins
 
 # Run the tests, on real clusters too, but not those of `slow` and `browser`
 test:
@@ -41,7 +41,7 @@ guest *ARGS:
 
 # Write docs/reference.md and scenarios/schema.json from the types
 reference:
-    UNKIND_UPDATE=1 cargo test --bin unkind current
+    UNKIND_UPDATE=1 cargo test --bins current
 
 # Run the catalogue and its controls shard by shard, then merge the reports
 nightly *ARGS:

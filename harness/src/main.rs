@@ -2,21 +2,20 @@
 //!
 //! One binary has three roles: the command line, the agent inside a cluster, and kind's `docker`.
 
-mod agent;
+mod actions;
 mod cli;
-mod clock;
 mod cluster;
+mod engine;
 mod explore;
-mod faults;
-mod history;
-mod judge;
+mod input;
+#[cfg(test)]
+mod layers;
+mod loading;
+mod local;
 mod probes;
 mod report;
 mod run;
-mod scenario;
-mod signals;
 mod supply;
-mod wait;
 
 use std::io::Write;
 use std::path::Path;
@@ -26,9 +25,10 @@ fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     let outcome = match words.as_slice() {
         [program, arguments @ ..] if Path::new(program).ends_with("docker") => {
-            cluster::shim::main(arguments.to_vec())
+            cluster::kind_docker::main(arguments.to_vec())
         }
-        [_, role, task] if role == "agent" => agent::main(task),
+        #[cfg(target_os = "linux")]
+        [_, role, task] if role == "agent" => unkind_agent::inside::main(task),
         _ => return cli::main(),
     };
     match outcome {

@@ -4,11 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
+use unkind_core::vocabulary::VersionRequest;
+use unkind_core::vocabulary::values::Span;
 
 use crate::report::Shard;
 use crate::run::Sourcing;
-use crate::scenario::Wanted;
-use crate::scenario::values::Span;
 use crate::supply::Source;
 
 const EPILOGUE: &str = "\
@@ -25,6 +25,9 @@ Exit status:
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    /// Show each outside command and call, with its time, on standard error
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -158,10 +161,10 @@ pub struct BisectArgs {
     pub file: PathBuf,
     /// A version on which it passes: of Kubernetes, or of etcd if it starts with 3
     #[arg(long, value_name = "VERSION")]
-    pub good: Wanted,
+    pub good: VersionRequest,
     /// A version on which it fails, older or newer
     #[arg(long, value_name = "VERSION")]
-    pub bad: Wanted,
+    pub bad: VersionRequest,
     /// Runs for each version, which is bad if any fails [default: the scenario's `attempts`]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1000))]
     pub repeat: Option<u32>,
@@ -223,10 +226,10 @@ pub struct Tags {
 pub struct Versions {
     /// Kubernetes versions in place of the scenario's; `1.34` means its newest patch
     #[arg(long, value_name = "VERSION,...", value_delimiter = ',')]
-    pub kubernetes: Vec<Wanted>,
+    pub kubernetes: Vec<VersionRequest>,
     /// etcd versions in place of the scenario's
     #[arg(long, value_name = "VERSION,...", value_delimiter = ',')]
-    pub etcd: Vec<Wanted>,
+    pub etcd: Vec<VersionRequest>,
 }
 
 fn assignment(text: &str) -> Result<(String, String), String> {

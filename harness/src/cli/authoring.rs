@@ -7,11 +7,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use include_dir::Dir;
 use indexmap::IndexSet;
+use unkind_core::vocabulary::Mistake;
 
-use super::{Exit, refusal, select};
+use super::exit::{Exit, refusal};
+use super::select;
+use crate::actions::Remark;
+use crate::input::{Problem, Problems};
+use crate::loading::catalogue::EVERYTHING;
+use crate::loading::{Overrides, schema};
+use crate::local::built_in::{CLUSTERS, SCENARIOS};
 use crate::report::Terminal;
-use crate::scenario::catalogue::{CLUSTERS, EVERYTHING, SCENARIOS};
-use crate::scenario::{Mistake, Overrides, Problem, Problems, Remark, schema};
 use crate::supply::Source;
 
 const WORKLOAD: &str = "workloads/web.yaml";
@@ -28,7 +33,7 @@ pub fn check(paths: &[PathBuf], source: Option<Source>, strict: bool, terminal: 
         // The runs of one file share most of their warnings.
         let (mut warnings, mut notes) = (IndexSet::new(), IndexSet::new());
         for plan in plans {
-            warnings.extend(plan.warnings.iter().map(|warning| (&plan.origin, warning)));
+            warnings.extend(plan.criteria.warnings.iter().map(|warning| (&plan.origin, warning)));
             for remark in &plan.remarks {
                 match remark {
                     Remark::Note(note) => notes.insert((&plan.origin, note)),

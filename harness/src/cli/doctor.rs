@@ -3,12 +3,15 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use unkind_agent::kernel::cgroups::{self, Cgroups};
+use unkind_agent::kernel::inotify::{self, Instances};
+use unkind_agent::kernel::memory::available_memory;
+use unkind_core::vocabulary::Shape;
 
-use crate::scenario::Shape;
-use crate::supply::cgroups::{self, Cgroups};
-use crate::supply::host::{self, GIB};
-use crate::supply::inotify::{self, Instances};
-use crate::supply::{Choice, Home, Source};
+use crate::engine::Endpoint;
+use crate::local::Home;
+use crate::local::resources::{self, GIB};
+use crate::supply::Source;
 
 pub struct Diagnosis {
     pub ok: bool,
@@ -23,11 +26,11 @@ impl Diagnosis {
 }
 
 pub async fn doctor(home: &Home) -> Vec<Diagnosis> {
-    let choice = engine(home).await;
-    let source = choice.as_ref().map_or(Source::Upstream, Source::default_for);
-    let private = choice.as_ref().is_ok_and(Choice::is_private);
-    let engine = choice.map(|choice| format!("{choice}, at {}", choice.socket().display()));
-    let disk = host::check_disk(home);
+    let endpoint = engine(home).await;
+    let source = endpoint.as_ref().map_or(Source::Upstream, Source::default_for);
+    let private = endpoint.as_ref().is_ok_and(Endpoint::is_private);
+    let engine = endpoint.map(|endpoint| format!("{endpoint}, at {}", endpoint.socket().display()));
+    let disk = resources::check_disk(home);
     let disk = disk.map(|free| format!("{} GiB free in {}", free / GIB, home.path().display()));
     vec![
         Diagnosis::of("engine", engine),
@@ -40,9 +43,9 @@ pub async fn doctor(home: &Home) -> Vec<Diagnosis> {
     ]
 }
 
-async fn engine(home: &Home) -> Result<Choice> {
-    Choice::users(home).await.or_else(|first| {
-        Choice::private(home).map_err(|second| {
+async fn engine(home: &Home) -> Result<Endpoint> {
+    Endpoint::users(home).await.or_else(|first| {
+        Endpoint::private(home).map_err(|second| {
             anyhow!(
                 "none (your Docker: {first:#}; a private engine: {second:#}); \
                  start Docker and join the `docker` group, or run unkind as root"
@@ -52,13 +55,12 @@ async fn engine(home: &Home) -> Result<Choice> {
 }
 
 fn tools(source: Source, private: bool) -> Result<String> {
-    let mut needed = vec![("tar", "tar"), ("ldd", "libc-bin")];
-    needed.extend(match source {
-        Source::Packages => vec![("apt-get", "apt"), ("dpkg-deb", "dpkg"), ("micromamba", "micromamba")],
-        Source::Upstream => vec![("curl", "curl")],
-    });
+    let mut needed = vec![("ldd", "libc-bin")];
+    if source == Source::Packages {
+        needed.extend([("apt-get", "apt"), ("dpkg-deb", "dpkg"), ("micromamba", "micromamba")]);
+    }
     needed.extend(private.then_some(("unshare", "util-linux")));
-    let missing = needed.iter().filter(|(program, _)| host::on_path(program).is_none());
+    let missing = needed.iter().filter(|(program, _)| resources::on_path(program).is_none());
     let cures: Vec<_> =
         missing.map(|(program, package)| format!("`{program}` (install {package})")).collect();
     ensure!(cures.is_empty(), "the `{source}` source needs {}", cures.join(", "));
@@ -66,7 +68,7 @@ fn tools(source: Source, private: bool) -> Result<String> {
 }
 
 fn memory() -> Result<String> {
-    let bytes = host::available_memory().context("cannot read /proc/meminfo; mount /proc")?;
+    let bytes = available_memory().context("cannot read /proc/meminfo; mount /proc")?;
     let found = format!("{:.1} GiB available", bytes as f64 / GIB as f64);
     ensure!(bytes >= 2 * GIB, "{found}, and a cluster needs about 2; close other programs");
     Ok(found)

@@ -4,14 +4,17 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use anyhow::Result;
+use unkind_core::vocabulary::Mistake;
 
 use super::args::ExploreArgs;
+use super::exit::{Exit, refusal};
 use super::launch::{Launch, report_folder};
-use super::{Exit, refusal, select};
+use super::select;
 use crate::explore::Effort;
+use crate::loading::{Overrides, Plan};
+use crate::local::signals::interruptible;
 use crate::report::Terminal;
-use crate::run::suite;
-use crate::scenario::{Mistake, Overrides, Plan};
+use crate::run::{fetch, suite};
 
 pub fn explore(args: ExploreArgs, terminal: &Terminal) -> Result<Exit> {
     let ExploreArgs { file, seed, budget, jobs, set, out, sourcing } = args;
@@ -26,7 +29,7 @@ pub fn explore(args: ExploreArgs, terminal: &Terminal) -> Result<Exit> {
     }
     select::admit([&plan], sourcing.source, None)?;
     let launch = Launch::choose_engine()?;
-    select::admit([&plan], sourcing.source, launch.choice())?;
+    select::admit([&plan], sourcing.source, launch.endpoint())?;
     if out.as_deref().is_some_and(holds_findings) {
         return Err(refusal(
             "--out",
@@ -35,8 +38,13 @@ pub fn explore(args: ExploreArgs, terminal: &Terminal) -> Result<Exit> {
     }
     let out = report_folder(out.as_deref())?;
     let effort = Effort { seed, budget: budget.0, jobs: jobs.map(NonZeroUsize::get) };
-    launch.with_rig(sourcing, &plan.shape, terminal, async |rig| {
-        let report = crate::explore::explore(rig, &plan, effort, &out).await?;
+    launch.with_invocation(sourcing, &plan.shape, terminal, async |invocation| {
+        interruptible(
+            &invocation.interrupt,
+            fetch(invocation.supply()?, &plan.shape, plan.actions().collect()),
+        )
+        .await?;
+        let report = crate::explore::explore(invocation, &plan, effort, &out).await?;
         suite::publish(&report, &out, terminal).map(Exit::from)
     })
 }

@@ -3,13 +3,13 @@
 use std::io::ErrorKind;
 
 use anyhow::{Context, Result};
+use unkind_core::vocabulary::Mistake;
 
-use super::{Exit, refusal};
+use super::exit::{Exit, refusal};
+use crate::engine::{Endpoint, open_engine};
+use crate::local::{Home, Progress, signals};
 use crate::report::Terminal;
 use crate::run::leftovers::{self, Presence};
-use crate::scenario::Mistake;
-use crate::signals;
-use crate::supply::{Choice, Engine, Home, Progress};
 
 /// The folders of the state folder that can be fetched or built again.
 const CACHES: [&str; 7] = ["checkpoints", "parts", "engine", "agents", "apt", "conda", "scratch"];
@@ -19,8 +19,8 @@ pub async fn ps(terminal: &Terminal) -> Result<Exit> {
     let interrupt = signals::install()?;
     let presence = Presence::announce(Home::locate()?)?;
     let mut things = Vec::new();
-    for choice in Choice::existing(&presence.home).await {
-        let engine = Engine::open(&presence.home, choice, &Progress::new()).await?;
+    for endpoint in Endpoint::existing(&presence.home).await {
+        let engine = open_engine(&presence.home, endpoint, &Progress::new()).await?;
         let owned = engine.owned().await;
         // Stopping the private engine empties it, and looking must remove nothing.
         engine.close(!owned.as_ref().is_ok_and(Vec::is_empty)).await?;
@@ -52,10 +52,10 @@ pub async fn clean(kept: bool, all: bool, terminal: &Terminal) -> Result<Exit> {
 
     require_solitude()?;
     let mut removed = 0;
-    for choice in Choice::existing(home).await {
-        let engine = Engine::open(home, choice, &Progress::new()).await?;
+    for endpoint in Endpoint::existing(home).await {
+        let engine = open_engine(home, endpoint, &Progress::new()).await?;
         let swept = async {
-            removed += leftovers::sweep(&presence, &engine, kept || all).await?;
+            removed += leftovers::sweep(&presence, &*engine, kept || all).await?;
             if all { engine.remove_images().await } else { Ok(()) }
         };
         let swept = swept.await;

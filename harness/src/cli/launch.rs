@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use tokio::runtime::Builder;
+use unkind_agent::wait::seconds;
+use unkind_core::vocabulary::Shape;
 
-use super::{Exit, bad_out, complain};
+use super::exit::{Exit, bad_out, complain};
+use crate::engine::Endpoint;
+use crate::local::Home;
 use crate::report::{Terminal, remove_earlier_report};
 use crate::run::leftovers::Presence;
-use crate::run::{Rig, Sourcing, caught, folders};
-use crate::scenario::Shape;
-use crate::supply::{Choice, Home};
-use crate::wait::seconds;
+use crate::run::{Invocation, Sourcing, caught, folders};
 
 pub struct Launch {
     presence: Presence,
     /// Having no engine is a result to report, not a reason to write no report.
-    choice: Result<Choice>,
+    endpoint: Result<Endpoint>,
 }
 
 impl Launch {
@@ -25,34 +26,35 @@ impl Launch {
     pub fn choose_engine() -> Result<Self> {
         let presence = Presence::announce(Home::locate()?)?;
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        let choice = runtime.block_on(Choice::make(&presence.home));
+        let endpoint = runtime.block_on(Endpoint::make(&presence.home));
         drop(runtime);
-        if let Ok(choice) = &choice {
-            aim_testcontainers(choice.socket());
+        if let Ok(endpoint) = &endpoint {
+            aim_testcontainers(endpoint.socket());
         }
-        Ok(Self { presence, choice })
+        Ok(Self { presence, endpoint })
     }
 
-    pub fn choice(&self) -> Option<&Choice> {
-        self.choice.as_ref().ok()
+    pub fn endpoint(&self) -> Option<&Endpoint> {
+        self.endpoint.as_ref().ok()
     }
 
     /// Opens the engine for `work`, and closes it however that ends.
-    pub fn with_rig(
+    pub fn with_invocation(
         self,
         sourcing: Sourcing,
         first: &Shape,
         terminal: &Terminal,
-        work: impl AsyncFnOnce(&Arc<Rig>) -> Result<Exit>,
+        work: impl AsyncFnOnce(&Arc<Invocation>) -> Result<Exit>,
     ) -> Result<Exit> {
-        let Self { presence, choice } = self;
+        let Self { presence, endpoint } = self;
         block_on(async {
-            let rig = Arc::new(Rig::open(&presence, choice, sourcing, first, terminal.clone()).await?);
-            let outcome = caught(work(&rig)).await;
-            if let Err(error) = rig.close().await {
+            let invocation =
+                Arc::new(Invocation::open(&presence, endpoint, sourcing, first, terminal.clone()).await?);
+            let outcome = caught(work(&invocation)).await;
+            if let Err(error) = invocation.close().await {
                 complain(&error.context("the engine did not stop; run `unkind clean`"));
             }
-            if rig.interrupt.is_cancelled() { Ok(Exit::Interrupted) } else { outcome }
+            if invocation.interrupt.is_cancelled() { Ok(Exit::Interrupted) } else { outcome }
         })
     }
 }

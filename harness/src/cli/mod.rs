@@ -5,6 +5,7 @@ mod authoring;
 mod bisect;
 mod bisection;
 mod doctor;
+mod exit;
 mod explore;
 mod housekeeping;
 mod launch;
@@ -13,43 +14,24 @@ mod run;
 mod saved;
 mod select;
 
-use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
-use crate::judge::Verdict;
+use self::args::{Cli, Command};
+use self::exit::{Exit, complain};
+use crate::loading::{reference, schema};
+use crate::local::{Home, show_calls};
 use crate::report::Terminal;
-use crate::scenario::{Mistake, Problem, Problems, reference, schema};
-use crate::signals::INTERRUPTED;
-use crate::supply::Home;
-use args::{Cli, Command};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(u8)]
-enum Exit {
-    Success = 0,
-    Failure = 1,
-    /// A bad file or flag, found before anything started.
-    Refused = 2,
-    Inconclusive = 3,
-    Interrupted = INTERRUPTED,
-}
-
-impl From<Verdict> for Exit {
-    fn from(verdict: Verdict) -> Self {
-        match verdict {
-            Verdict::Pass | Verdict::Reproduced => Self::Success,
-            Verdict::Fail => Self::Failure,
-            Verdict::Inconclusive => Self::Inconclusive,
-        }
-    }
-}
 
 pub fn main() -> ExitCode {
-    let exit = dispatch(Cli::parse().command, &Terminal::new()).unwrap_or_else(|error| complain(&error));
+    let Cli { command, verbose } = Cli::parse();
+    if verbose {
+        show_calls();
+    }
+    let exit = dispatch(command, &Terminal::new()).unwrap_or_else(|error| complain(&error));
     ExitCode::from(exit as u8)
 }
 
@@ -95,25 +77,4 @@ fn emit(document: &[u8]) -> Result<Exit> {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(Exit::Success),
     }
-}
-
-/// Prints an error, and gives the status that it calls for.
-fn complain(error: &anyhow::Error) -> Exit {
-    let mut stderr = std::io::stderr();
-    let colour = stderr.is_terminal() && std::env::var_os("NO_COLOR").unwrap_or_default().is_empty();
-    let (text, exit) = match error.downcast_ref::<Problems>() {
-        Some(problems) => (problems.render(colour), Exit::Refused),
-        None => (format!("error: {error:#}\n"), Exit::Inconclusive),
-    };
-    stderr.write_all(text.as_bytes()).ok();
-    exit
-}
-
-/// An error that ends in `Exit::Refused`.
-fn refusal(subject: impl Display, mistake: Mistake) -> anyhow::Error {
-    Problems::from(Problem::about(subject, mistake)).into()
-}
-
-fn bad_out(error: anyhow::Error) -> anyhow::Error {
-    refusal("--out", Mistake::new(format!("{error:#}")))
 }

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use unkind_core::vocabulary::{Mistake, Shape, VersionRequest};
 
 use super::args::{PrepareArgs, Versions};
+use super::exit::{Exit, refusal};
 use super::launch::Launch;
-use super::{Exit, refusal, select};
+use super::select;
+use crate::loading::Overrides;
+use crate::local::signals::interruptible;
 use crate::report::Terminal;
 use crate::run::fetch;
-use crate::scenario::{Mistake, Overrides, Shape, Wanted};
-use crate::signals::interruptible;
 use crate::supply::{Source, Supply};
 
 pub fn prepare(arguments: PrepareArgs, terminal: &Terminal) -> Result<Exit> {
@@ -31,21 +33,21 @@ pub fn prepare(arguments: PrepareArgs, terminal: &Terminal) -> Result<Exit> {
     };
     admit(sourcing.source)?;
     let launch = Launch::choose_engine()?;
-    admit(sourcing.source.or(launch.choice().map(Source::default_for)))?;
+    admit(sourcing.source.or(launch.endpoint().map(Source::default_for)))?;
 
     let mut needs: Vec<_> = plans.iter().map(|plan| (&plan.shape, plan.actions().collect())).collect();
     needs.extend(bare.iter().map(|shape| (shape, Vec::new())));
     let first = needs.first().map(|(shape, _)| Shape::clone(shape)).unwrap_or_default();
-    launch.with_rig(sourcing, &first, terminal, async |rig| {
-        let supply = rig.supply()?;
-        admit(Some(rig.source))?;
+    launch.with_invocation(sourcing, &first, terminal, async |invocation| {
+        let supply = invocation.supply()?;
+        admit(Some(invocation.source))?;
         let mut images = BTreeSet::new();
         for (shape, actions) in needs {
-            let parts = interruptible(&rig.interrupt, fetch(supply, shape, actions)).await?;
+            let parts = interruptible(&invocation.interrupt, fetch(supply, shape, actions)).await?;
             images.extend(parts.haproxy.into_iter().chain([parts.node_image]));
         }
         if let Some(file) = list_images {
-            std::fs::write(file, interruptible(&rig.interrupt, archives(supply, images)).await?)?;
+            std::fs::write(file, interruptible(&invocation.interrupt, archives(supply, images)).await?)?;
         }
         terminal.line(&format!("everything is prepared, in {}", supply.home.path().display()));
         Ok(Exit::Success)
@@ -64,7 +66,7 @@ async fn archives(supply: &Supply, images: BTreeSet<String>) -> Result<String> {
 
 /// The default shape, in each combination of the versions.
 fn default_shapes(versions: &Versions) -> Vec<Shape> {
-    let or_default = |list: &[Wanted]| match list {
+    let or_default = |list: &[VersionRequest]| match list {
         [] => vec![None],
         _ => list.iter().copied().map(Some).collect(),
     };

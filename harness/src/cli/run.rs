@@ -6,11 +6,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::args::{RunArgs, Versions};
+use super::exit::{Exit, complain};
 use super::launch::{Launch, report_folder};
-use super::{Exit, complain, select};
+use super::select;
+use crate::loading::Overrides;
 use crate::report::{Report, Terminal};
 use crate::run::{Options, suite};
-use crate::scenario::Overrides;
 
 pub fn run(args: RunArgs, terminal: &Terminal) -> Result<Exit> {
     let Versions { kubernetes, etcd } = args.versions;
@@ -29,7 +30,7 @@ pub fn run(args: RunArgs, terminal: &Terminal) -> Result<Exit> {
         return suite::publish(&report(Vec::new()), &out, terminal).map(Exit::from);
     };
     let launch = Launch::choose_engine()?;
-    select::admit(runs.iter().map(Arc::as_ref), args.sourcing.source, launch.choice())?;
+    select::admit(runs.iter().map(Arc::as_ref), args.sourcing.source, launch.endpoint())?;
     let out = report_folder(args.out.as_deref())?;
 
     let options = Options {
@@ -41,13 +42,13 @@ pub fn run(args: RunArgs, terminal: &Terminal) -> Result<Exit> {
         ..Options::default()
     };
     let jobs = args.jobs.map(NonZeroUsize::get);
-    launch.with_rig(args.sourcing, &first.shape, terminal, async |rig| {
-        match rig.supply() {
+    launch.with_invocation(args.sourcing, &first.shape, terminal, async |invocation| {
+        match invocation.supply() {
             // Only now is it known whether this Docker can pull.
-            Ok(_) => select::admit(runs.iter().map(Arc::as_ref), Some(rig.source), None)?,
+            Ok(_) => select::admit(runs.iter().map(Arc::as_ref), Some(invocation.source), None)?,
             Err(error) => _ = complain(&error),
         }
-        let reports = suite::perform_all(rig, &runs, options, jobs, &out).await;
+        let reports = suite::run_all(invocation, &runs, options, jobs, &out).await;
         suite::publish(&report(reports), &out, terminal).map(Exit::from)
     })
 }

@@ -5,12 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use unkind_core::history::HISTORY_FILE;
+use unkind_core::judge::Verdict;
+use unkind_core::vocabulary::Mistake;
 
-use super::bad_out;
-use crate::history;
-use crate::judge::Verdict;
+use super::exit::bad_out;
+use crate::input::{Problem, Problems};
 use crate::report::{PAGE_FILE, Report, RunReport, Terminal, copy_run, earlier_report};
-use crate::scenario::{Mistake, Problem, Problems};
 
 /// Judges one run, or all those of an output folder, again. It writes nothing.
 pub fn judge(folder: &Path, file: Option<&Path>, terminal: &Terminal) -> Result<Verdict> {
@@ -87,7 +88,7 @@ impl Saved {
     }
 
     fn read(folder: &Path) -> Result<Self> {
-        let is_run = |folder: &Path| folder.join(history::FILE).is_file();
+        let is_run = |folder: &Path| folder.join(HISTORY_FILE).is_file();
         let home = folder.canonicalize()?;
         ensure!(home.is_dir(), "this is not a folder");
         if is_run(&home) {
@@ -104,7 +105,7 @@ impl Saved {
         let mut folders: Vec<_> = fs::read_dir(&home)?.flatten().map(|entry| entry.path()).collect();
         folders.retain(|folder| is_run(folder));
         folders.sort();
-        ensure!(!folders.is_empty(), "there is no saved run here: no report.json and no {}", history::FILE);
+        ensure!(!folders.is_empty(), "there is no saved run here: no report.json and no {}", HISTORY_FILE);
         let runs = folders.iter().map(|folder| RunReport::of(folder)).collect::<Result<_>>()?;
         Ok(Self { home, report: Report::new(runs, None, folders.len()) })
     }

@@ -4,10 +4,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use unkind_core::vocabulary::{Component, Mistake, listed};
 
-use super::refusal;
-use crate::scenario::{Component, Mistake, Overrides, Plan, Problem, Problems, Scenario, catalogue, listed};
-use crate::supply::{Choice, Home, Source};
+use super::exit::refusal;
+use crate::engine::Endpoint;
+use crate::input::{Problem, Problems};
+use crate::loading::{Overrides, Plan, Scenario, catalogue};
+use crate::local::Home;
+use crate::supply::Source;
 
 pub fn scenarios(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
     let scenarios = catalogue::find(paths, || Home::locate()?.catalogue())?;
@@ -88,9 +92,9 @@ pub fn check_versions(plan: &Plan, source: Option<Source>) -> Result<(), Problem
 pub fn admit<'a>(
     plans: impl IntoIterator<Item = &'a Plan>,
     source: Option<Source>,
-    choice: Option<&Choice>,
+    endpoint: Option<&Endpoint>,
 ) -> Result<()> {
-    let private = choice.filter(|choice| choice.is_private());
+    let private = endpoint.filter(|endpoint| endpoint.is_private());
     let source = source.or(private.map(Source::default_for));
     let mut problems = Vec::new();
     for plan in plans {

@@ -5,21 +5,25 @@ use std::time::Duration;
 use anyhow::Result;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::time::sleep;
+use unkind_agent::sampling::produced;
+use unkind_agent::wait::{limited, seconds};
 
-use super::api::{Api, Location, WatchEvent, items, text};
-use super::produced;
-use crate::wait::{limited, seconds};
+use super::answer::{Cause, WatchEvent, items, version_of};
+use super::api::Api;
+use super::location::Location;
 
 /// How long one watch behind a load balancer lasts, and how long its server may then take over anything.
 const ROUND: Duration = seconds(1);
 const PATIENCE: Duration = seconds(2);
 
 /// What a watch that is kept open says.
-pub enum Change {
+pub enum Change<T = Value> {
     /// The watch has started, or started again, from this list.
-    Listed(Vec<serde_json::Value>),
-    Event(WatchEvent),
+    Listed(Vec<T>),
+    Event(WatchEvent<T>),
     Broken(String),
 }
 
@@ -35,22 +39,45 @@ impl Api {
                     true => api.reconnected()?.watch_warily(&location, tell).await,
                     false => api.watch_to_the_end(&location, tell).await,
                 };
-                let why = watched.map_or_else(|error| format!("{error:#}"), |()| "the watch ended".into());
+
                 // A short watch gets no bookmarks, so a quiet one's version ages. The next list catches up.
-                if api.is_balanced && why.contains("too old") {
+                if api.is_balanced
+                    && watched.as_ref().is_err_and(|error| Cause::of(error) == Some(Cause::Expired))
+                {
                     sleep(Duration::from_millis(10)).await;
                     continue;
                 }
-                tell(Change::Broken(why));
+                tell(Change::Broken(
+                    watched.map_or_else(|error| format!("{error:#}"), |()| "the watch ended".into()),
+                ));
                 sleep(Duration::from_millis(250)).await;
             }
         })
     }
 
+    /// The changes to objects of a kind that we know.
+    pub fn changes_of<T: DeserializeOwned + 'static>(
+        &self,
+        location: Location,
+    ) -> BoxStream<'static, Result<Change<T>>> {
+        let typed = |change: Result<Change>| {
+            Ok(match change? {
+                Change::Listed(all) => {
+                    Change::Listed(all.iter().map(T::deserialize).collect::<Result<_, _>>()?)
+                }
+                Change::Event(WatchEvent { is_deletion, object }) => {
+                    Change::Event(WatchEvent { is_deletion, object: T::deserialize(&object)? })
+                }
+                Change::Broken(why) => Change::Broken(why),
+            })
+        };
+        self.changes(location).map(typed).boxed()
+    }
+
     /// What silences a lone API server stops the writers too.
     async fn watch_to_the_end(&self, location: &Location, tell: impl Fn(Change)) -> Result<()> {
         let list = self.list(location).await?;
-        let mut events = self.watch(location, text(&list, "/metadata/resourceVersion")).await?.boxed();
+        let mut events = self.watch(location, version_of(&list)?).await?.boxed();
         tell(Change::Listed(items(&list).to_vec()));
         while let Some(event) = events.try_next().await? {
             tell(Change::Event(event));
@@ -62,7 +89,7 @@ impl Api {
     /// short watch the server must answer a read from etcd, on the same connection.
     async fn watch_warily(&self, location: &Location, tell: impl Fn(Change)) -> Result<()> {
         let list = limited(PATIENCE * 2, "the API server", self.list(location)).await?;
-        let mut version = text(&list, "/metadata/resourceVersion").to_owned();
+        let mut version = version_of(&list)?.to_owned();
         tell(Change::Listed(items(&list).to_vec()));
         loop {
             let options = format!("watch=true&timeoutSeconds={}", ROUND.as_secs());
@@ -70,7 +97,7 @@ impl Api {
             let round = async {
                 let mut events = self.watch_path(&path).await?.boxed();
                 while let Some(event) = events.try_next().await? {
-                    text(&event.object, "/metadata/resourceVersion").clone_into(&mut version);
+                    version_of(&event.object)?.clone_into(&mut version);
                     tell(Change::Event(event));
                 }
                 self.get("/api/v1/namespaces/default").await

@@ -1,13 +1,12 @@
-//! What the API says of a pod and its node's runtime does not know. These only read JSON.
+//! What the API says of a pod and its node's runtime does not know. No I/O.
 
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 
-use serde_json::Value;
+use k8s_openapi::api::core::v1::{Container, Pod};
+use unkind_agent::protocol::Labels;
 
-use super::api::text;
 use super::readiness;
-use crate::agent::Labels;
 
 #[derive(Clone, Debug, Default)]
 pub struct Described {
@@ -23,20 +22,25 @@ pub struct Described {
 }
 
 impl Described {
-    pub fn of(pod: &Value) -> Self {
-        let containers = |key: &str| pod["spec"][key].as_array().into_iter().flatten();
-        let name = |container: &Value| text(container, "/name").to_owned();
-        let ends = matches!(text(pod, "/spec/restartPolicy"), "Never" | "OnFailure");
+    pub fn of(pod: &Pod) -> Self {
+        let spec = pod.spec.as_ref();
+        let ends =
+            matches!(spec.and_then(|spec| spec.restart_policy.as_deref()), Some("Never" | "OnFailure"));
         // A container that is told to stop may exit with 0 too.
-        let is_wanted = pod["metadata"]["deletionTimestamp"].is_null();
-        let is_meant_to_end = |container: &&Value| is_wanted && container["restartPolicy"] != "Always";
+        let is_wanted = pod.metadata.deletion_timestamp.is_none();
+        let meant_to_end = |containers: Option<&Vec<Container>>| {
+            let all = containers.into_iter().flatten();
+            let ending =
+                all.filter(|container| is_wanted && container.restart_policy.as_deref() != Some("Always"));
+            ending.map(|container| container.name.clone()).collect()
+        };
         Self {
-            labels: serde_json::from_value(pod["metadata"]["labels"].clone()).unwrap_or_default(),
-            address: text(pod, "/status/podIP").parse().ok(),
+            labels: pod.metadata.labels.clone().unwrap_or_default(),
+            address: pod.status.as_ref().and_then(|status| status.pod_ip.as_ref()?.parse().ok()),
             is_ready: readiness::is_ready_pod(pod),
             is_leaving: !is_wanted,
-            preparing: containers("initContainers").filter(is_meant_to_end).map(name).collect(),
-            finishing: containers("containers").filter(|_| ends).filter(is_meant_to_end).map(name).collect(),
+            preparing: meant_to_end(spec.and_then(|spec| spec.init_containers.as_ref())),
+            finishing: meant_to_end(spec.filter(|_| ends).map(|spec| &spec.containers)),
         }
     }
 }

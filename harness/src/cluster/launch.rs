@@ -1,30 +1,22 @@
-//! Changing how a component starts: its flags, its environment and its program.
-
-use std::path::Path;
+//! Changing how a process starts: its flags, its environment and its program.
 
 use anyhow::{Context, Result, bail};
 use k8s_openapi::api::core::v1::{
     Container, EnvVar, HostPathVolumeSource, Pod, PodSpec, Volume, VolumeMount,
 };
-use serde::Deserialize;
-use serde_json::json;
+use unkind_agent::clock::Monotonic;
+use unkind_agent::files::Files;
+use unkind_agent::protocol::Launch;
+use unkind_core::moment::Moment;
 
-use super::Cluster;
-use super::api::Patch;
 use super::process::{Process, Supervisor, parked};
-use crate::agent::files::Files;
-use crate::agent::supervisor::Launch;
-use crate::clock::Moment;
-use crate::scenario::{Component, Host};
-
-const KUBE_PROXY: &str = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy";
 
 fn container(spec: &mut PodSpec) -> Result<&mut Container> {
     spec.containers.first_mut().context("a pod without a container")
 }
 
 /// Edits the command and the plain variables of a pod's container.
-fn edit_container<T>(spec: &mut PodSpec, edit: impl FnOnce(&mut Launch) -> T) -> Result<T> {
+pub fn edit_container<T>(spec: &mut PodSpec, edit: impl FnOnce(&mut Launch) -> T) -> Result<T> {
     let container = container(spec)?;
     let (plain, mut env): (Vec<_>, Vec<_>) =
         container.env.take().into_iter().flatten().partition(|v| v.value.is_some());
@@ -43,7 +35,7 @@ fn edit_container<T>(spec: &mut PodSpec, edit: impl FnOnce(&mut Launch) -> T) ->
 }
 
 /// Mounts a program on the node over the one in the pod's image.
-fn mount_program(spec: &mut PodSpec, component: &str, program: &str) -> Result<()> {
+pub fn mount_program(spec: &mut PodSpec, component: &str, program: &str) -> Result<()> {
     let name = "unkind-program".to_owned();
     let mounts = container(spec)?.volume_mounts.get_or_insert_default();
     mounts.retain(|mount| mount.name != name);
@@ -86,7 +78,7 @@ impl Process {
         self.machine.write_text(path, &edited).await.map(|()| result)
     }
 
-    async fn edit_pod<T>(&self, edit: impl FnOnce(&mut PodSpec) -> Result<T>) -> Result<T> {
+    pub async fn edit_pod<T>(&self, edit: impl FnOnce(&mut PodSpec) -> Result<T>) -> Result<T> {
         self.edit_file(|text| {
             let mut pod: Pod = serde_yaml::from_str(text)?;
             let result = edit(pod.spec.get_or_insert_default())?;
@@ -98,7 +90,7 @@ impl Process {
         .await
     }
 
-    pub(super) async fn renew_pod(&self) -> Result<()> {
+    pub async fn renew_pod(&self) -> Result<()> {
         self.edit_pod(|_| Ok(())).await
     }
 
@@ -125,11 +117,7 @@ impl Process {
             Some(text) => serde_json::from_str(text)?,
             None => {
                 let pid = self.running().await?.first().map_or(0, |instance| instance.pid);
-                let line = self.machine.run(&["cat", &format!("/proc/{pid}/cmdline")]).await?;
-                Launch {
-                    words: line.split_terminator('\0').map(str::to_owned).collect(),
-                    ..Launch::default()
-                }
+                self.machine.command_line(pid).await?
             }
         };
         let result = edit(&mut launch);
@@ -138,78 +126,6 @@ impl Process {
             .write(Files::default().add(unit, drop_in(&launch)).add(saved, serde_json::to_string(&launch)?))
             .await?;
         self.machine.systemctl(&["daemon-reload"]).await.map(|()| result)
-    }
-}
-
-impl Cluster {
-    /// kube-proxy is a DaemonSet, so this goes through the API and reaches every node.
-    async fn edit_kube_proxy<T>(&self, edit: impl FnOnce(&mut PodSpec) -> Result<T>) -> Result<T> {
-        let mut spec = PodSpec::deserialize(&self.api.get(KUBE_PROXY).await?["spec"]["template"]["spec"])?;
-        let result = edit(&mut spec)?;
-        let patch = json!({"spec": {"template": {"spec": spec}, "updateStrategy": {"rollingUpdate": {"maxUnavailable": "100%"}}}});
-        self.api.patch(KUBE_PROXY, Patch::Merge, &patch).await?;
-        self.await_ready(&[KUBE_PROXY.to_owned()]).await.map(|()| result)
-    }
-
-    /// Restarts a component with an edited launch. It may not come up: that can be the point.
-    pub async fn relaunch<T>(
-        &self,
-        component: Component,
-        host: Host,
-        edit: impl FnOnce(&mut Launch) -> T,
-    ) -> Result<T> {
-        let process = self.process(component, host);
-        let result = match process.supervisor {
-            Supervisor::Kubelet(_) => return self.edit_kube_proxy(|spec| edit_container(spec, edit)).await,
-            // A unit's command line is read from its running process.
-            Supervisor::Systemd(_) => {
-                let (result, old) = (process.edit_launch(edit).await?, process.instances().await?);
-                process.machine.systemctl(&["restart", "--no-block", &process.name]).await?;
-                return process.await_gone(&old, crate::wait::seconds(30)).await.map(|()| result);
-            }
-            _ => {
-                process.halt().await?;
-                // A late start of the old container would be taken for the new one.
-                process.await_dropped().await;
-                process.edit_launch(edit).await?
-            }
-        };
-        process.resume().await.map(|()| result)
-    }
-
-    /// Runs `program` in place of the component on these machines.
-    pub async fn swap(&self, component: Component, hosts: &[Host], program: &Path) -> Result<()> {
-        let copy = format!("/var/lib/unkind/{}/{component}", self.serial());
-        let hosts = if component == Component::KubeProxy { &self.shape.nodes() } else { hosts };
-        for host in hosts {
-            let (process, file) = (self.process(component, *host), tokio::fs::File::open(program).await?);
-            process.machine.upload(&copy, tokio::io::BufReader::with_capacity(1 << 20, file)).await?;
-            match process.supervisor {
-                Supervisor::Kubelet(_) => continue,
-                Supervisor::Systemd(_) => {
-                    process
-                        .machine
-                        .script(r#"mv "$1" "$(command -v "$2")""#, &[&copy, &process.name])
-                        .await?;
-                    process.machine.systemctl(&["restart", &process.name]).await?;
-                }
-                Supervisor::Agent => {
-                    self.relaunch(component, *host, |launch| drop(launch.words.splice(..1, [copy.clone()])))
-                        .await?;
-                }
-                Supervisor::Manifest(_) => {
-                    process.halt().await?;
-                    process.await_dropped().await;
-                    process.edit_pod(|spec| mount_program(spec, &process.name, &copy)).await?;
-                    process.resume().await?;
-                }
-            }
-            process.await_running(1).await?;
-        }
-        if component == Component::KubeProxy {
-            self.edit_kube_proxy(|spec| mount_program(spec, component.name(), &copy)).await?;
-        }
-        Ok(())
     }
 }
 

@@ -1,171 +1,98 @@
-//! One container of a cluster, reached through the engine's API alone.
+//! One machine of a cluster, and all that its agent can be asked.
 
-use std::net::Ipv4Addr;
-use std::pin::Pin;
+use std::net::{Ipv4Addr, SocketAddrV4};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use futures::stream::BoxStream;
-use futures::{Stream, StreamExt, TryStreamExt};
+use anyhow::{Context, Result};
+use futures::Stream;
 use serde::de::DeserializeOwned;
-use testcontainers::bollard::Docker;
-use testcontainers::bollard::container::LogOutput;
-use testcontainers::bollard::exec::{CreateExecOptions, StartExecResults};
-use testcontainers::bollard::models::ContainerStateStatusEnum;
-use testcontainers::bollard::query_parameters::LogsOptionsBuilder;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
-use tokio_util::codec::{FramedRead, LinesCodec};
-use tokio_util::io::StreamReader;
+use tokio::io::{AsyncRead, BufReader, empty};
+use unkind_agent::files::Files;
+use unkind_agent::protocol::{Executed, Inventory, Launch, Signal, Standing, Task};
+use unkind_agent::wait::seconds;
+use unkind_core::vocabulary::Hostname;
 
-use super::Slot;
-use crate::agent::files::Files;
-use crate::agent::standing::Standing;
-use crate::agent::{Executed, Task};
-use crate::scenario::Host;
-use crate::wait::{limited, seconds, until};
+use super::exec::{COMMAND_LIMIT, Commands};
+use super::slot::Slot;
+use crate::engine::{ContainerState, Engine};
 
-const LIMIT: Duration = seconds(60);
-
-/// The most that is kept of a command's output.
-const MOST_OUTPUT: usize = 32 << 20;
+/// The script that imports an archive of images into a node.
+pub const IMPORT: &str = "/etc/unkind/import-image.sh";
 
 #[derive(Clone)]
 pub struct Machine {
-    pub host: Host,
+    pub host: Hostname,
     pub address: Ipv4Addr,
-    pub container: String,
-    pub docker: Docker,
+    commands: Commands,
 }
 
-struct Attached {
-    id: String,
-    input: Pin<Box<dyn AsyncWrite + Send>>,
-    output: BoxStream<'static, Result<LogOutput, testcontainers::bollard::errors::Error>>,
+fn owned(words: &[&str]) -> Vec<String> {
+    words.iter().map(ToString::to_string).collect()
 }
 
-impl Executed {
-    /// Its standard output, if it succeeded.
-    pub fn checked(self, what: &str) -> Result<String> {
-        let said = if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr };
-        let lines: Vec<_> = said.trim().lines().collect();
-        let end = lines[lines.len().saturating_sub(6)..].join("\n");
-        ensure!(self.status == 0, "{what} ended with status {}: {end}", self.status);
-        Ok(self.stdout)
-    }
+async fn open(file: &Path) -> Result<impl AsyncRead + Unpin + use<>> {
+    let opened = tokio::fs::File::open(file).await.with_context(|| file.display().to_string())?;
+    Ok(BufReader::with_capacity(1 << 20, opened))
 }
 
 impl Machine {
-    pub fn new(docker: &Docker, slot: &Slot, host: Host) -> Self {
-        Self { host, address: slot.address(host), container: slot.container(host), docker: docker.clone() }
+    pub fn new(engine: Arc<dyn Engine>, slot: &Slot, host: Hostname) -> Self {
+        Self {
+            host,
+            address: slot.address(host),
+            commands: Commands { host, container: slot.container(host), engine },
+        }
     }
 
     /// The end of what its first process has printed.
     pub async fn console(&self, stamped: bool) -> Result<String> {
-        let options = LogsOptionsBuilder::new().stdout(true).stderr(true).timestamps(stamped).tail("2000");
-        let chunks = self.docker.logs(&self.container, Some(options.build()));
-        Ok(chunks.map_ok(|chunk| chunk.to_string()).try_collect().await?)
+        self.commands.engine.console(&self.commands.container, stamped).await
     }
 
-    /// `None` unless it has run and ended.
-    pub async fn exit_status(&self) -> Option<i64> {
-        let state = self.docker.inspect_container(&self.container, None).await.ok()?.state?;
-        state.exit_code.filter(|_| state.status == Some(ContainerStateStatusEnum::EXITED))
+    pub async fn state(&self) -> Result<ContainerState> {
+        self.commands.engine.state(&self.commands.container).await
     }
 
-    async fn attach(&self, words: Vec<String>) -> Result<Attached> {
-        let (attach_stdin, attach_stdout, attach_stderr) = (Some(true), Some(true), Some(true));
-        let options = CreateExecOptions {
-            cmd: Some(words),
-            attach_stdin,
-            attach_stdout,
-            attach_stderr,
-            ..Default::default()
-        };
-        let created = self.docker.create_exec(&self.container, options).await;
-        let id = created.with_context(|| format!("reaching {}", self.host))?.id;
-        match self.docker.start_exec(&id, None).await? {
-            StartExecResults::Attached { output, input } => Ok(Attached { id, input, output }),
-            StartExecResults::Detached => bail!("the engine did not attach to {}", self.host),
-        }
+    /// Runs a program of the machine's own to its end, whatever its status.
+    pub async fn execute(&self, words: &[&str]) -> Result<Executed> {
+        self.commands.execute(owned(words), empty(), COMMAND_LIMIT).await
     }
 
-    /// Runs a command to its end, whatever its status.
-    pub async fn execute(
+    /// Runs a program that must succeed, and returns its output.
+    pub async fn run(&self, words: &[&str]) -> Result<String> {
+        self.execute(words).await?.checked(&format!("`{}` on {}", shell_words::join(words), self.host))
+    }
+
+    pub async fn import_image(&self, archive: &Path) -> Result<()> {
+        let imported = self.commands.execute(owned(&["sh", IMPORT, "-"]), open(archive).await?, seconds(600));
+        imported.await?.checked("importing the image").map(drop)
+    }
+
+    async fn perform(&self, task: Task, input: impl AsyncRead + Unpin, limit: Duration) -> Result<Executed> {
+        self.commands.execute(task.command()?, input, limit).await
+    }
+
+    async fn feed(&self, task: Task, input: impl AsyncRead + Unpin, limit: Duration) -> Result<String> {
+        self.perform(task, input, limit).await?.checked(&format!("the agent on {}", self.host))
+    }
+
+    async fn ask<T: DeserializeOwned>(&self, task: Task) -> Result<T> {
+        Ok(serde_json::from_str(&self.feed(task, empty(), COMMAND_LIMIT).await?)?)
+    }
+
+    /// The lines of a long-lived task. Dropping the stream ends it.
+    pub async fn stream<T: DeserializeOwned>(
         &self,
-        words: &[impl AsRef<str>],
-        mut feed: impl AsyncRead + Unpin,
-        limit: Duration,
-    ) -> Result<Executed> {
-        let words: Vec<_> = words.iter().map(|word| word.as_ref().to_owned()).collect();
-        let what = format!("`{}` on {}", words.first().map_or("", String::as_str), self.host);
-        limited(limit, &what, async {
-            let Attached { id, mut input, mut output } = self.attach(words).await?;
-            let send = async {
-                tokio::io::copy(&mut feed, &mut input).await?;
-                input.shutdown().await
-            };
-            let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-            let receive = async {
-                while let Some(chunk) = output.try_next().await? {
-                    let to =
-                        if matches!(chunk, LogOutput::StdErr { .. }) { &mut stderr } else { &mut stdout };
-                    if to.len() < MOST_OUTPUT {
-                        to.extend_from_slice(chunk.as_ref());
-                    }
-                }
-                anyhow::Ok(())
-            };
-            // A command may end without reading its input; its status tells whether that matters.
-            tokio::join!(send, receive).1?;
-            let status = until(seconds(10), "an exit status", || async {
-                let state = self.docker.inspect_exec(&id).await?;
-                state.exit_code.filter(|_| state.running != Some(true)).context("still running")
-            });
-            let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-            Ok(Executed { status: status.await?, stdout: text(&stdout), stderr: text(&stderr) })
-        })
-        .await
+        task: &Task,
+    ) -> Result<impl Stream<Item = Result<T>> + use<T>> {
+        self.commands.stream(task.command()?).await
     }
+}
 
-    /// Runs a command that must succeed, and returns its output.
-    pub async fn feed(&self, words: &[impl AsRef<str>], input: impl AsyncRead + Unpin) -> Result<String> {
-        let what = format!("`{}` on {}", shell_words::join(words), self.host);
-        self.execute(words, input, LIMIT).await?.checked(&what)
-    }
-
-    pub async fn run(&self, words: &[impl AsRef<str>]) -> Result<String> {
-        self.feed(words, tokio::io::empty()).await
-    }
-
-    /// Runs a fixed script. Values go in as arguments, and never into its text.
-    pub async fn script(&self, script: &'static str, arguments: &[&str]) -> Result<String> {
-        self.run(&[&["sh", "-ec", script, "sh"], arguments].concat()).await
-    }
-
-    /// A node that has just started takes commands some time before its systemd does.
-    pub async fn systemctl(&self, words: &[&str]) -> Result<()> {
-        let script = r#"for _ in $(seq 500); do [ -S /run/systemd/private ] && break; sleep 0.1; done
-            exec systemctl "$@""#;
-        let words = [&["sh", "-c", script, "sh"], words].concat();
-        let what = format!("`systemctl {}` on {}", words[4..].join(" "), self.host);
-        self.execute(&words, tokio::io::empty(), LIMIT).await?.checked(&what).map(drop)
-    }
-
-    /// Writes a large or binary file, which anyone on the machine may run.
-    pub async fn upload(&self, path: &str, contents: impl AsyncRead + Unpin) -> Result<()> {
-        let script = r#"mkdir -p "${1%/*}"; cat >"$1.new"; chmod 755 "$1.new"; mv "$1.new" "$1""#;
-        self.feed(&["sh", "-ec", script, "sh", path], contents).await.map(drop)
-    }
-
-    async fn perform(&self, task: &Task, input: &[u8]) -> Result<String> {
-        let limit = if let Task::Exec { limit, .. } = task { *limit + LIMIT } else { LIMIT };
-        self.execute(&task.command()?, input, limit).await?.checked(&format!("the agent on {}", self.host))
-    }
-
-    pub async fn ask<T: DeserializeOwned>(&self, task: Task) -> Result<T> {
-        Ok(serde_json::from_str(&self.perform(&task, &[]).await?)?)
-    }
-
+/// Files.
+impl Machine {
     pub async fn read(&self, paths: &[&str]) -> Result<Files> {
         self.ask(Task::Read(paths.iter().map(Into::into).collect())).await
     }
@@ -176,41 +103,132 @@ impl Machine {
     }
 
     pub async fn write(&self, files: &Files) -> Result<()> {
-        self.perform(&Task::Write, &serde_json::to_vec(files)?).await.map(drop)
+        self.feed(Task::Write, &serde_json::to_vec(files)?[..], COMMAND_LIMIT).await.map(drop)
     }
 
     pub async fn write_text(&self, path: &str, text: &str) -> Result<()> {
         self.write(Files::default().add(path, text)).await
     }
 
+    /// Copies a program from here, so that anyone on the machine may run it.
+    pub async fn upload(&self, program: &Path, to: &str) -> Result<()> {
+        self.feed(Task::Receive(to.into()), open(program).await?, COMMAND_LIMIT).await.map(drop)
+    }
+
+    /// Says whether there was a file to move.
+    pub async fn move_file(&self, from: &str, to: &str) -> Result<bool> {
+        self.ask(Task::Move { from: from.into(), to: to.into() }).await
+    }
+
+    pub async fn replace_program(&self, name: &str, with: &str) -> Result<()> {
+        self.ask(Task::ReplaceProgram { name: name.to_owned(), with: with.into() }).await
+    }
+
+    pub async fn has(&self, path: impl AsRef<Path>) -> Result<bool> {
+        self.ask(Task::Exists(path.as_ref().to_owned())).await
+    }
+
+    pub async fn discard(&self, path: &str) -> Result<()> {
+        self.ask(Task::Discard(path.into())).await
+    }
+
+    /// The free bytes of a volume.
+    pub async fn room(&self, path: &str) -> Result<u64> {
+        let room: Option<u64> = self.ask(Task::Room(path.into())).await?;
+        room.with_context(|| format!("{path} is not a volume on {}", self.host))
+    }
+
+    /// Running out of room early is no failure.
+    pub async fn grow(&self, file: &str, bytes: u64) -> Result<()> {
+        self.ask(Task::Grow { file: file.into(), bytes }).await
+    }
+
+    pub async fn shrink(&self, file: &str, bytes: u64) -> Result<()> {
+        self.ask(Task::Shrink { file: file.into(), bytes }).await
+    }
+}
+
+/// Processes and containers.
+impl Machine {
+    pub async fn inventory(&self) -> Result<Inventory> {
+        self.ask(Task::Inventory).await
+    }
+
+    /// The first process's children of this name.
+    pub async fn children(&self, name: &str) -> Result<Vec<i32>> {
+        self.ask(Task::Children { name: name.to_owned() }).await
+    }
+
+    pub async fn is_paused(&self, pid: i32) -> Result<bool> {
+        self.ask(Task::IsPaused { pid }).await
+    }
+
+    pub async fn command_line(&self, pid: i32) -> Result<Launch> {
+        Ok(Launch { words: self.ask(Task::CommandLine { pid }).await?, ..Launch::default() })
+    }
+
+    /// It may have gone by itself, so callers confirm the effect.
+    pub async fn signal_process(&self, pid: i32, signal: Signal) -> Result<()> {
+        self.ask(Task::SignalProcess { pid, signal }).await
+    }
+
+    pub async fn signal_container(&self, container: String, signal: Signal) -> Result<()> {
+        self.ask::<usize>(Task::SignalContainer { container, signal }).await.map(drop)
+    }
+
+    pub async fn launch(&self, launch: Launch, limit: Duration) -> Result<Executed> {
+        self.perform(Task::Become(launch), empty(), limit).await
+    }
+
+    pub async fn exec_in(
+        &self,
+        container: String,
+        command: Vec<String>,
+        limit: Duration,
+    ) -> Result<Executed> {
+        let answer =
+            self.feed(Task::Exec { container, command, limit }, empty(), limit + COMMAND_LIMIT).await?;
+        Ok(serde_json::from_str(&answer)?)
+    }
+
+    pub async fn systemctl(&self, words: &[&str]) -> Result<()> {
+        let ended = self.perform(Task::Systemctl(owned(words)), empty(), COMMAND_LIMIT).await?;
+        ended.checked(&format!("`systemctl {}` on {}", words.join(" "), self.host)).map(drop)
+    }
+
+    pub async fn upgrade(&self, arguments: &[&str]) -> Result<()> {
+        let ended = self.perform(Task::Upgrade(owned(arguments)), empty(), seconds(600)).await?;
+        ended.checked(&format!("kubeadm on {}", self.host)).map(drop)
+    }
+
+    pub async fn restore_etcd(&self, snapshot: &[u8], flags: Vec<String>) -> Result<()> {
+        self.perform(Task::RestoreEtcd(flags), snapshot, seconds(120)).await?.checked("the restore").map(drop)
+    }
+}
+
+/// What stands across the machine's restarts.
+impl Machine {
     /// Returns the process id of its daemon.
     pub async fn install(&self, name: &str, standing: Standing) -> Result<Option<u32>> {
         self.ask(Task::Install { name: name.to_owned(), standing: Box::new(standing) }).await
+    }
+
+    /// Fails unless what was installed under this name still works.
+    pub async fn verify(&self, name: &str) -> Result<()> {
+        self.ask(Task::Verify { name: name.to_owned() }).await
     }
 
     pub async fn uninstall(&self, name: &str) -> Result<()> {
         self.ask(Task::Remove { name: name.to_owned() }).await
     }
 
-    /// The lines that a long-lived command of the agent prints. Dropping the stream ends it.
-    pub async fn stream<T: DeserializeOwned>(
-        &self,
-        words: Vec<String>,
-    ) -> Result<impl Stream<Item = Result<T>> + use<T>> {
-        let Attached { input, output, .. } = limited(LIMIT, "starting the agent", self.attach(words)).await?;
-        let bytes = output.map(move |chunk| {
-            let _open_while_streaming = &input;
-            match chunk.map_err(std::io::Error::other)? {
-                LogOutput::StdErr { message } => {
-                    Err(std::io::Error::other(String::from_utf8_lossy(&message)))
-                }
-                chunk => Ok(chunk.into_bytes()),
-            }
-        });
-        let lines = FramedRead::new(StreamReader::new(bytes), LinesCodec::new());
-        Ok(lines.map(|line| {
-            let line = line?;
-            serde_json::from_str(&line).with_context(|| line.chars().take(200).collect::<String>())
-        }))
+    /// How many packets a filter has counted, if it is there.
+    pub async fn counted(&self, table: String) -> Result<Option<u64>> {
+        self.ask(Task::Counted { table }).await
+    }
+
+    /// Sends a packet or two towards an address, whatever becomes of them.
+    pub async fn knock(&self, address: SocketAddrV4) -> Result<()> {
+        self.ask(Task::Knock(address)).await
     }
 }

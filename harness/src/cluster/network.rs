@@ -1,44 +1,25 @@
-//! The pod network and its DNS. On the routed network each node has a fixed pod range, so routes are
-//! static and need no API server.
+//! The pod network. On the routed one each node has a fixed pod range, so routes are static and need no
+//! API server.
 
+use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
+use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result};
-use futures::future::try_join_all;
 use ipnet::Ipv4Net;
-use serde_json::json;
+use unkind_agent::protocol::{Call, Standing};
+use unkind_core::vocabulary::{Hostname, Network, Shape};
 
-use super::api::{Patch, text};
-use super::{Cluster, Slot};
-use crate::agent::filter::{Clause, End, Hook, Kind, Table};
-use crate::agent::standing::{Call, Standing};
-use crate::scenario::{Host, Network, Shape};
-use crate::wait::{seconds, until};
+use super::slot::Slot;
 
 pub const PODS: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(10, 244, 0, 0), 16);
 pub const SERVICES: &str = "10.96.0.0/16";
-pub const CLUSTER_DNS: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 10);
 
 /// A node's pod range on the routed network, numbered as its address is.
-fn routed_range(slot: &Slot, node: Host) -> Ipv4Net {
+fn routed_range(slot: &Slot, node: Hostname) -> Ipv4Net {
     Ipv4Net::new_assert(Ipv4Addr::new(10, 244, slot.address(node).octets()[3], 0), 24)
 }
 
-fn masquerade() -> Standing {
-    let leaving = [Clause::Address(End::Source, PODS), Clause::NotAddress(End::Destination, PODS)];
-    let table = Table {
-        name: "unkind_masquerade".to_owned(),
-        kind: Kind::Nat,
-        hooks: vec![Hook::Postrouting],
-        // After kube-proxy's rules.
-        priority: 101,
-        rules: vec![[leaving, [Clause::LeavesMachine, Clause::Masquerade]].concat()],
-        selected: Vec::new(),
-    };
-    Standing { filter: Some(table), ..Standing::default() }
-}
-
-pub fn routes(slot: &Slot, shape: &Shape, node: Host) -> Standing {
+pub fn routes(slot: &Slot, shape: &Shape, node: Hostname) -> Standing {
     let others = shape.nodes().into_iter().filter(|other| *other != node && shape.network == Network::Routed);
     let route = |other| {
         Call::new([
@@ -57,103 +38,26 @@ pub fn routes(slot: &Slot, shape: &Shape, node: Host) -> Standing {
     Standing { apply: others.map(route).chain(refuse).collect(), ..Standing::default() }
 }
 
-impl Cluster {
-    /// The upstream of the engine's resolver. Sealed, it is a port on which nothing listens.
-    pub(super) fn resolver(&self) -> Option<&'static str> {
-        (!self.egress).then_some("127.0.0.1")
+pub struct PodNetwork {
+    slot: Arc<Slot>,
+    kind: Network,
+    /// The pod ranges of a network that leaves their choice to Kubernetes.
+    pub allotted: OnceLock<BTreeMap<Hostname, Ipv4Net>>,
+    /// The component for which a model stands in.
+    pub model: OnceLock<&'static str>,
+}
+
+impl PodNetwork {
+    pub fn new(slot: Arc<Slot>, kind: Network) -> Self {
+        Self { slot, kind, allotted: OnceLock::new(), model: OnceLock::new() }
     }
 
-    pub fn pod_range(&self, node: Host) -> Ipv4Net {
-        let allotted = self.state().allotted_ranges.get(&node).copied();
-        allotted.unwrap_or_else(|| routed_range(&self.slot, node))
+    pub fn pod_range(&self, node: Hostname) -> Ipv4Net {
+        let allotted = self.allotted.get().and_then(|ranges| ranges.get(&node));
+        allotted.copied().unwrap_or_else(|| routed_range(&self.slot, node))
     }
 
     pub fn has_real_cilium(&self) -> bool {
-        self.shape.network == Network::Cilium && self.models().is_empty()
-    }
-
-    /// Cilium takes the ranges that Kubernetes allots. They are noted now, since a fault must know
-    /// them while the API is down.
-    async fn learn_allotted_ranges(&self) -> Result<()> {
-        for node in self.shape.nodes() {
-            let what = format!("the pod range of {node}");
-            let range = until(seconds(120), &what, || async {
-                let object = self.api.get(&format!("/api/v1/nodes/{node}")).await?;
-                text(&object, "/spec/podCIDR").parse().context("it has none")
-            });
-            let range = range.await?;
-            self.state().allotted_ranges.insert(node, range);
-        }
-        Ok(())
-    }
-
-    /// Cilium is left for later, since it is installed through the API.
-    pub(super) async fn prepare_pod_network(&self) -> Result<()> {
-        match self.shape.network {
-            Network::Routed => self.write_cni_config().await,
-            Network::Cilium => Ok(()),
-        }
-    }
-
-    /// Nodes become ready, and pods start, once this is done.
-    async fn write_cni_config(&self) -> Result<()> {
-        let write = |node| async move {
-            let range = self.pod_range(node);
-            let ipam = json!({
-                "type": "host-local",
-                "subnet": range,
-                // The last few are left to the model of Cilium.
-                "rangeEnd": range.hosts().nth_back(4),
-                "routes": [{"dst": "0.0.0.0/0"}],
-                "dataDir": "/run/cni-ipam",
-            });
-            let mtu = if self.shape.network == Network::Cilium { 1450 } else { 1500 };
-            let config = json!({"cniVersion": "0.3.1", "name": "unkind", "plugins": [
-                {"type": "ptp", "mtu": mtu, "ipam": ipam},
-                {"type": "portmap", "capabilities": {"portMappings": true}},
-            ]});
-            let machine = self.machine(node);
-            // Cilium masquerades too.
-            if self.egress || self.shape.network == Network::Cilium {
-                machine.install("0-masquerade", masquerade()).await?;
-            }
-            machine.write_text("/etc/cni/net.d/10-unkind.conflist", &config.to_string()).await
-        };
-        try_join_all(self.shape.nodes().into_iter().map(write)).await.map(drop)
-    }
-
-    /// kubeadm's Corefile forwards to the node's resolver, which for a pod is CoreDNS itself.
-    pub(super) async fn configure_dns(&self) -> Result<()> {
-        let forward = self.egress.then(|| format!("forward . {}", self.slot.address(Host::Client)));
-        let corefile = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../clusters/seed/Corefile"));
-        let corefile = corefile.replace(
-            "FORWARD",
-            forward.as_deref().unwrap_or("template ANY ANY {\n        rcode NXDOMAIN\n    }"),
-        );
-        let map = "/api/v1/namespaces/kube-system/configmaps/coredns";
-        self.api.patch(map, Patch::Merge, &json!({"data": {"Corefile": corefile}})).await?;
-        // With the stock period, one early miss would add ten seconds to every start.
-        let container = json!({"name": "coredns", "readinessProbe": {"periodSeconds": 1}});
-        let deployment = "/apis/apps/v1/namespaces/kube-system/deployments/coredns";
-        let strategy = json!({"type": "Recreate", "rollingUpdate": null});
-        let patch =
-            json!({"spec": {"strategy": strategy, "template": {"spec": {"containers": [container]}}}});
-        self.api.patch(deployment, Patch::Strategic, &patch).await.map(drop)
-    }
-
-    /// Real Cilium where the source has it, and the model elsewhere.
-    pub(super) async fn install_cilium(&self) -> Result<()> {
-        self.learn_allotted_ranges().await?;
-        let Some(cilium) = self.supply.cilium().await? else {
-            self.state().models.push("cilium".to_owned());
-            self.write_cni_config().await?;
-            return self.apply(&super::addon("cilium-model", &[])?, None).await.map(drop);
-        };
-        for archive in &cilium.images {
-            self.import_image(archive, &self.shape.nodes()).await?;
-        }
-        let values = cilium.values.iter().flat_map(|value| ["--set", value]);
-        let helm = self.helm().await?.args(["install", "cilium", "--namespace=kube-system"]);
-        helm.arg(&cilium.chart).args(values).run().await.map(drop)
+        self.kind == Network::Cilium && self.model.get().is_none()
     }
 }

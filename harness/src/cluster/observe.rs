@@ -1,133 +1,45 @@
-//! Long-lived streams from a cluster, which outlast the restarts that a scenario causes.
+//! What a run keeps hearing from the API, beside its probes.
 
-use std::sync::{Arc, MutexGuard, PoisonError};
-use std::time::Duration;
-
-use anyhow::{Result, anyhow, ensure};
-use futures::stream::{self, BoxStream};
+use anyhow::Result;
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use serde::de::DeserializeOwned;
-use tokio::time::sleep;
+use k8s_openapi::api::core::v1 as core;
+use unkind_core::history::{Event, Secrets};
 
-use super::api::{Location, WatchEvent, text};
-use super::census::Census;
-use super::{Change, Cluster, Power, produced};
-use crate::agent::{Inventory, Task};
-use crate::clock::Moment;
-use crate::history::Event;
-use crate::scenario::Host;
-use crate::wait::{seconds, until};
+use super::answer::WatchEvent;
+use super::api::Api;
+use super::changes::Change;
+use super::location::Location;
 
-/// A node that is silent for longer than this cannot be vouched for.
-const SILENCE: Duration = seconds(5);
+/// The object of a Kubernetes event, as `Kind/name`.
+pub fn object_of(event: &core::Event) -> String {
+    let object = &event.involved_object;
+    [&object.kind, &object.name].map(|part| part.as_deref().unwrap_or_default()).join("/")
+}
 
-impl Cluster {
-    /// The lines of an agent. `None` says that the scenario stopped its machine; the agent starts
-    /// again when the machine does. Any other end is an error.
-    pub fn follow<T: DeserializeOwned + Send + 'static>(
-        self: &Arc<Self>,
-        host: Host,
-        words: Vec<String>,
-    ) -> BoxStream<'static, Result<Option<T>>> {
-        let cluster = self.clone();
-        produced(|sender| async move {
-            loop {
-                let (power, stops) = cluster.power(host);
-                if power != Power::On {
-                    sleep(Duration::from_millis(50)).await;
-                    continue;
-                }
-                let relayed = async {
-                    let mut lines = cluster.machine(host).stream(words.clone()).await?.boxed();
-                    while let Some(item) = lines.try_next().await? {
-                        sender.send(Ok(Some(item))).ok();
-                    }
-                    anyhow::Ok(())
-                };
-                let end = relayed.await.err().unwrap_or_else(|| anyhow!("it exited"));
-                ensure!(cluster.power(host).1 > stops, "the agent on {host} stopped: {end:#}");
-                sender.send(Ok(None)).ok();
-            }
+/// The Kubernetes events of type Warning.
+pub fn warnings(api: &Api) -> BoxStream<'static, Result<Event>> {
+    let warning = |change: Change<core::Event>| {
+        let Change::Event(WatchEvent { object: event, is_deletion: false }) = change else { return None };
+        (event.type_.as_deref() == Some("Warning")).then(|| Event::Warning {
+            object: object_of(&event),
+            reason: event.reason.unwrap_or_default(),
+            message: event.message.unwrap_or_default(),
         })
-    }
+    };
+    let changes = api.changes_of(Location::at("/api/v1/events"));
+    changes.try_filter_map(move |change| std::future::ready(Ok(warning(change)))).boxed()
+}
 
-    pub fn census(&self) -> MutexGuard<'_, Census> {
-        self.census.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Fails if a node is silent for a reason that is not the scenario's own.
-    pub fn check_census(&self) -> Result<()> {
-        for node in self.shape.nodes() {
-            let heard = self
-                .census()
-                .nodes
-                .get(&node)
-                .map(|view| view.heard)
-                .ok_or(anyhow!("{node} has not reported"))?;
-            let is_silent = heard.is_some_and(|heard| heard.elapsed() > SILENCE);
-            ensure!(
-                !is_silent || self.power(node).0 != Power::On,
-                "the runtime on {node} cannot be observed"
-            );
+/// Learns every Secret's values, so that they can be kept out of what is saved.
+pub fn learn_secrets(api: &Api, secrets: Secrets) -> BoxStream<'static, Result<Event>> {
+    let learn = move |change| {
+        match change {
+            Change::Listed(all) => all.iter().for_each(|secret| secrets.learn(secret)),
+            Change::Event(event) => secrets.learn(&event.object),
+            Change::Broken(_) => {}
         }
-        Ok(())
-    }
-
-    pub async fn await_census(&self) -> Result<()> {
-        until(seconds(30), "the nodes' runtimes", || async { self.check_census() }).await
-    }
-
-    /// Keeps the census, and yields container changes and Kubernetes warnings.
-    pub fn observe(self: &Arc<Self>) -> Result<BoxStream<'static, Result<Event>>> {
-        let mut streams = vec![self.warnings(), self.follow_pods()];
-        for node in self.shape.nodes() {
-            let cluster = self.clone();
-            let reports = self.follow::<Option<Inventory>>(node, Task::WatchInventory.command()?);
-            let changes = reports.map_ok(move |report| {
-                let (mut census, now) = (cluster.census(), Some(Moment::now()));
-                let changes = match report {
-                    Some(Some(inventory)) => census.update(node, inventory, now),
-                    Some(None) => {
-                        census.nodes.entry(node).and_modify(|view| view.heard = now);
-                        Vec::new()
-                    }
-                    None => census.update(node, Inventory::default(), None),
-                };
-                stream::iter(changes).map(|change| Ok(Event::Container(change)))
-            });
-            streams.push(changes.try_flatten().boxed());
-        }
-        Ok(stream::select_all(streams).boxed())
-    }
-
-    fn warnings(&self) -> BoxStream<'static, Result<Event>> {
-        let warning = |change| {
-            let Change::Event(WatchEvent { object: event, r#type }) = change else { return None };
-            (r#type != "DELETED" && event["type"] == "Warning").then(|| Event::Warning {
-                object: format!(
-                    "{}/{}",
-                    text(&event, "/involvedObject/kind"),
-                    text(&event, "/involvedObject/name")
-                ),
-                reason: text(&event, "/reason").to_owned(),
-                message: text(&event, "/message").to_owned(),
-            })
-        };
-        let changes = self.api.changes(Location::at("/api/v1/events"));
-        changes.try_filter_map(move |change| std::future::ready(Ok(warning(change)))).boxed()
-    }
-
-    /// Learns every Secret's values, so that they can be kept out of what is saved.
-    pub fn learn_secrets(self: &Arc<Self>) -> BoxStream<'static, Result<Event>> {
-        let secrets = self.secrets.clone();
-        let learn = move |change| {
-            match change {
-                Change::Listed(all) => all.iter().for_each(|secret| secrets.learn(secret)),
-                Change::Event(event) => secrets.learn(&event.object),
-                Change::Broken(_) => {}
-            }
-            std::future::ready(Ok(None))
-        };
-        self.api.changes(Location::at("/api/v1/secrets")).try_filter_map(learn).boxed()
-    }
+        std::future::ready(Ok(None))
+    };
+    api.changes(Location::at("/api/v1/secrets")).try_filter_map(learn).boxed()
 }

@@ -1,20 +1,26 @@
 //! The cluster's certificate authorities. kubeadm adopts the ones that it finds, so the harness can
 //! sign its own credentials, and bad certificates too.
 
+use std::time::SystemTime;
+
 use anyhow::Result;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use jiff::{SignedDuration, Timestamp};
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer,
     KeyPair, KeyUsagePurpose,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use time::{Duration, OffsetDateTime};
+use unkind_agent::files::Files;
+use unkind_core::vocabulary::Hostname;
 
-use crate::agent::files::Files;
+use super::slot::Slot;
 
 pub const FOLDER: &str = "/etc/kubernetes/pki";
+
+const YEAR: SignedDuration = SignedDuration::from_hours(365 * 24);
 
 /// A certificate and its key, in PEM.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,12 +36,12 @@ pub struct Identity {
     pub organization: Option<String>,
     /// Host names and addresses.
     pub hosts: Vec<String>,
-    pub expires: OffsetDateTime,
+    pub expires: Timestamp,
 }
 
 impl Identity {
     pub fn new(name: &str, hosts: Vec<String>) -> Self {
-        let expires = OffsetDateTime::now_utc() + Duration::days(365);
+        let expires = Timestamp::now() + YEAR;
         Self { name: name.to_owned(), organization: None, hosts, expires }
     }
 
@@ -46,8 +52,8 @@ impl Identity {
         if let Some(organization) = &self.organization {
             parameters.distinguished_name.push(DnType::OrganizationName, organization);
         }
-        parameters.not_before = OffsetDateTime::now_utc() - Duration::days(2);
-        parameters.not_after = self.expires;
+        parameters.not_before = SystemTime::from(Timestamp::now() - SignedDuration::from_hours(48)).into();
+        parameters.not_after = SystemTime::from(self.expires).into();
         Ok(parameters)
     }
 }
@@ -55,8 +61,8 @@ impl Identity {
 impl Pair {
     pub fn authority(name: &str) -> Result<Self> {
         let key = KeyPair::generate()?;
-        let mut parameters = Identity::new(name, Vec::new()).parameters()?;
-        parameters.not_after += Duration::days(3285);
+        let identity = Identity { expires: Timestamp::now() + YEAR * 10, ..Identity::new(name, Vec::new()) };
+        let mut parameters = identity.parameters()?;
         parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
         Ok(Self { certificate: parameters.self_signed(&key)?.pem(), key: key.serialize_pem() })
@@ -96,6 +102,11 @@ impl Pki {
         let etcd_client = etcd.sign(&client)?;
         let admin = kubernetes.sign(&Identity { organization: Some("system:masters".into()), ..client })?;
         Ok(Self { kubernetes, etcd, admin, etcd_client })
+    }
+
+    /// For the API server on one control plane, or for the load balancer, through its port on loopback.
+    pub fn local_kubeconfig(&self, slot: &Slot, host: Hostname) -> String {
+        self.kubeconfig(&format!("127.0.0.1:{}", slot.api_port(host).unwrap_or_default()))
     }
 
     pub fn kubeconfig(&self, server: &str) -> String {

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use nix::sys::signal::Signal;
+use unkind_agent::protocol::{
+    Container, Containers, Inventory, SERVICE_FILE, Signal, Standing, Task, standing_file,
+};
+use unkind_agent::wait::{seconds, until};
+use unkind_core::vocabulary::{Component, Hostname, Pods};
 
-use super::{Cluster, Machine};
-use crate::agent::standing::{self, Standing};
-use crate::agent::{Containers, Inventory, Task, supervisor};
-use crate::scenario::{Component, Host, Pods};
-use crate::wait::{seconds, until};
+use super::machine::Machine;
+use crate::local::digest;
 
 /// Long enough for the kubelet's back-off after a few exits, or for its calls to a hanging API server.
 pub const START_LIMIT: Duration = seconds(200);
@@ -41,31 +42,6 @@ pub struct Instance {
     container: Option<String>,
 }
 
-impl Cluster {
-    pub fn process(&self, component: Component, host: Host) -> Process {
-        let supervisor = match (component, host) {
-            (Component::Kubelet | Component::Containerd, _) => Supervisor::Systemd(component),
-            (Component::Etcd, Host::Etcd(_)) => Supervisor::Agent,
-            (Component::KubeProxy, _) => Supervisor::Kubelet(containers_of(component)),
-            _ => Supervisor::Manifest(component),
-        };
-        Process { machine: self.machine(host), supervisor, name: component.to_string(), holder: 0 }
-    }
-
-    /// Whether two processes have an instance in common, or would if they ran.
-    pub fn coincide(&self, one: &Process, other: &Process) -> bool {
-        let same_machine = one.machine.host == other.machine.host;
-        let is_pods = |process: &Process| matches!(process.supervisor, Supervisor::Kubelet(_));
-        let (Some((a, b)), true) = (one.containers().zip(other.containers()), is_pods(one) || is_pods(other))
-        else {
-            return same_machine && one.name == other.name;
-        };
-        let same_container = a.name.as_ref().zip(b.name.as_ref()).is_none_or(|(a, b)| a == b);
-        let is_shared = |(node, pod)| node == one.machine.host && a.include(pod) && b.include(pod);
-        same_machine && same_container && self.census().pods().any(is_shared)
-    }
-}
-
 /// The containers of a component that runs as a pod.
 pub fn containers_of(component: Component) -> Containers {
     let label = if component == Component::KubeProxy { "k8s-app" } else { "component" };
@@ -82,7 +58,17 @@ pub fn manifest_path(component: Component) -> String {
 }
 
 impl Process {
-    fn containers(&self) -> Option<Containers> {
+    pub fn of(component: Component, machine: Machine) -> Self {
+        let supervisor = match (component, machine.host) {
+            (Component::Kubelet | Component::Containerd, _) => Supervisor::Systemd(component),
+            (Component::Etcd, Hostname::Etcd(_)) => Supervisor::Agent,
+            (Component::KubeProxy, _) => Supervisor::Kubelet(containers_of(component)),
+            _ => Supervisor::Manifest(component),
+        };
+        Self { machine, supervisor, name: component.to_string(), holder: 0 }
+    }
+
+    pub fn containers(&self) -> Option<Containers> {
         match &self.supervisor {
             Supervisor::Manifest(component) => Some(containers_of(*component)),
             Supervisor::Kubelet(containers) => Some(containers.clone()),
@@ -91,27 +77,22 @@ impl Process {
     }
 
     /// The file from which the supervisor runs it.
-    pub(super) fn file(&self) -> Option<String> {
+    pub fn file(&self) -> Option<String> {
         match &self.supervisor {
             Supervisor::Manifest(component) => Some(manifest_path(*component)),
-            Supervisor::Agent => Some(supervisor::FILE.to_owned()),
+            Supervisor::Agent => Some(SERVICE_FILE.to_owned()),
             Supervisor::Systemd(_) | Supervisor::Kubelet(_) => None,
         }
     }
 
     pub async fn instances(&self) -> Result<Vec<Instance>> {
         if let Some(containers) = self.containers() {
-            let inventory: Inventory = self.machine.ask(Task::Inventory).await?;
-            let instance =
-                |c: &crate::agent::Container| Some(Instance { pid: c.pid?, container: Some(c.id.clone()) });
+            let inventory = self.machine.inventory().await?;
+            let instance = |c: &Container| Some(Instance { pid: c.pid?, container: Some(c.id.clone()) });
             return Ok(containers.running(&inventory).filter_map(instance).collect());
         }
-        // Both are children of the first process; a pod's program of the same name is not.
-        let pids = self.machine.script(r#"pgrep -x -P 1 "$1" || true"#, &[&self.name]).await?;
-        Ok(pids
-            .lines()
-            .filter_map(|pid| Some(Instance { pid: pid.parse().ok()?, container: None }))
-            .collect())
+        let pids = self.machine.children(&self.name).await?;
+        Ok(pids.into_iter().map(|pid| Instance { pid, container: None }).collect())
     }
 
     /// Its instances, of which there must be some.
@@ -130,13 +111,9 @@ impl Process {
 
     pub async fn signal(&self, instances: &[Instance], signal: Signal) -> Result<()> {
         for Instance { pid, container } in instances {
-            if let Some(container) = container.clone() {
-                self.machine.ask::<usize>(Task::Signal { container, signal: signal as i32 }).await?;
-            } else {
-                // It may have gone by itself, and callers confirm the effect.
-                self.machine
-                    .script(r#"kill "-$1" "$2" || true"#, &[&(signal as i32).to_string(), &pid.to_string()])
-                    .await?;
+            match container.clone() {
+                Some(container) => self.machine.signal_container(container, signal).await?,
+                None => self.machine.signal_process(*pid, signal).await?,
             }
         }
         Ok(())
@@ -161,8 +138,8 @@ impl Process {
     /// Checks that each of these is, or is not, stopped by a signal.
     pub async fn are_paused(&self, instances: &[Instance], paused: bool) -> Result<()> {
         for Instance { pid, .. } in instances {
-            let state = self.machine.run(&["ps", "-o", "state=", "-p", &pid.to_string()]).await?;
-            ensure!(state.starts_with('T') == paused, "its state is {state}");
+            let is_paused = self.machine.is_paused(*pid).await?;
+            ensure!(is_paused == paused, "process {pid} {}", if is_paused { "is paused" } else { "runs" });
         }
         Ok(())
     }
@@ -179,15 +156,15 @@ impl Process {
 
     /// The name of the daemon that holds it, if it runs in containers.
     pub fn hold_name(&self, signal: Signal) -> Option<String> {
-        let digest = crate::supply::digest(&[self.name.as_bytes()]);
-        self.containers().map(|_| format!("hold-{}-{}-{digest}", signal as i32, self.holder))
+        let digest = digest(&[self.name.as_bytes()]);
+        self.containers().map(|_| format!("hold-{signal:?}-{}-{digest}", self.holder))
     }
 
     /// Sends the signal to each of its containers, now and whenever the kubelet starts another.
     pub async fn hold(&self, signal: Signal) -> Result<()> {
         self.release(signal).await?;
         if let Some((containers, name)) = self.containers().zip(self.hold_name(signal)) {
-            let daemon = Some(Task::Hold { containers, signal: signal as i32 });
+            let daemon = Some(Task::Hold { containers, signal });
             self.machine.install(&name, Standing { daemon, ..Standing::default() }).await?;
         }
         Ok(())
@@ -195,7 +172,7 @@ impl Process {
 
     pub async fn release(&self, signal: Signal) -> Result<()> {
         if let Some(name) = self.hold_name(signal)
-            && !self.machine.read(&[&standing::path(&name).to_string_lossy()]).await?.0.is_empty()
+            && self.machine.has(standing_file(&name)).await?
         {
             self.machine.uninstall(&name).await?;
         }
@@ -209,12 +186,10 @@ impl Process {
             self.machine.systemctl(&["disable", "--now", &self.name]).await?;
         }
         if let Some(file) = self.file() {
-            self.machine
-                .script(r#"mkdir -p "${2%/*}"; [ ! -e "$1" ] || mv "$1" "$2""#, &[&file, &parked(&file)])
-                .await?;
+            self.machine.move_file(&file, &parked(&file)).await?;
         }
         // A kubelet that has never reached the API server keeps a static pod whose manifest is gone.
-        self.hold(Signal::SIGKILL).await?;
+        self.hold(Signal::Kill).await?;
         self.await_gone(&old, seconds(30)).await
     }
 
@@ -223,7 +198,7 @@ impl Process {
     pub async fn await_dropped(&self) {
         let Supervisor::Manifest(component) = self.supervisor else { return };
         let dropped = until(seconds(10), "the kubelet", || async {
-            let Inventory(pods) = self.machine.ask(Task::Inventory).await?;
+            let Inventory(pods) = self.machine.inventory().await?;
             let ours = containers_of(component).pods;
             ensure!(!pods.iter().any(|pod| pod.is_in(&ours) && pod.pid.is_some()), "its sandbox runs");
             Ok(())
@@ -233,7 +208,7 @@ impl Process {
 
     /// Lets its supervisor start it again.
     pub async fn resume(&self) -> Result<()> {
-        self.release(Signal::SIGKILL).await?;
+        self.release(Signal::Kill).await?;
         match (&self.supervisor, self.file()) {
             (Supervisor::Systemd(_), _) => self.machine.systemctl(&["enable", "--now", &self.name]).await,
             (_, None) => Ok(()),
@@ -241,10 +216,7 @@ impl Process {
                 if let Supervisor::Manifest(_) = supervisor {
                     self.renew_pod().await?;
                 }
-                self.machine
-                    .script(r#"[ ! -e "$2" ] || mv "$2" "$1""#, &[&file, &parked(&file)])
-                    .await
-                    .map(drop)
+                self.machine.move_file(&parked(&file), &file).await.map(drop)
             }
         }
     }

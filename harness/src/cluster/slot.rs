@@ -6,13 +6,14 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
-use testcontainers::bollard::errors::Error::DockerResponseServerError;
-use testcontainers::bollard::models::{Ipam, IpamConfig, NetworkCreateRequest};
+use unkind_agent::files::write_private;
+use unkind_agent::wait::{seconds, until};
+use unkind_core::vocabulary::Hostname;
 
-use crate::scenario::Host;
-use crate::supply::{Engine, HOME_LABEL, Home, Lock, SLOT_LABEL};
-use crate::wait::{seconds, until};
+use crate::engine::{Engine, HOME_LABEL, NewNetwork, SLOT_LABEL};
+use crate::local::{Home, Lock};
 
 pub const SLOTS: u8 = 64;
 const PORTS_PER_SLOT: u16 = 32;
@@ -48,11 +49,11 @@ impl Slot {
     }
 
     /// The container's name, which for a node is kind's choice.
-    pub fn container(&self, host: Host) -> String {
+    pub fn container(&self, host: Hostname) -> String {
         let name = match host {
-            Host::ControlPlane(number @ 2..) => format!("control-plane{number}"),
-            Host::Worker(number @ 2..) => format!("worker{number}"),
-            Host::LoadBalancer => "external-load-balancer".to_owned(),
+            Hostname::ControlPlane(number @ 2..) => format!("control-plane{number}"),
+            Hostname::Worker(number @ 2..) => format!("worker{number}"),
+            Hostname::LoadBalancer => "external-load-balancer".to_owned(),
             _ => host.to_string(),
         };
         format!("{}-{name}", self.name())
@@ -62,14 +63,14 @@ impl Slot {
         Ipv4Addr::new(self.prefix[0], self.prefix[1], self.number, last)
     }
 
-    pub fn address(&self, host: Host) -> Ipv4Addr {
+    pub fn address(&self, host: Hostname) -> Ipv4Addr {
         self.nth_address(match host {
-            Host::LoadBalancer => 2,
-            Host::Client => 3,
-            Host::Edge => 4,
-            Host::ControlPlane(number) => number.saturating_add(10),
-            Host::Worker(number) => number.saturating_add(20),
-            Host::Etcd(number) => number.saturating_add(100),
+            Hostname::LoadBalancer => 2,
+            Hostname::Client => 3,
+            Hostname::Edge => 4,
+            Hostname::ControlPlane(number) => number.saturating_add(10),
+            Hostname::Worker(number) => number.saturating_add(20),
+            Hostname::Etcd(number) => number.saturating_add(100),
         })
     }
 
@@ -78,19 +79,19 @@ impl Slot {
     }
 
     /// The loopback port of the API server on a control plane, or of the load balancer.
-    pub fn api_port(&self, host: Host) -> Option<u16> {
+    pub fn api_port(&self, host: Hostname) -> Option<u16> {
         match host {
-            Host::LoadBalancer => Some(self.nth_port(1)),
-            Host::ControlPlane(number) => Some(self.nth_port(1 + number)),
+            Hostname::LoadBalancer => Some(self.nth_port(1)),
+            Hostname::ControlPlane(number) => Some(self.nth_port(1 + number)),
             _ => None,
         }
     }
 
     /// The loopback port of the etcd member on a machine.
-    pub fn etcd_port(&self, host: Host) -> Option<u16> {
+    pub fn etcd_port(&self, host: Hostname) -> Option<u16> {
         match host {
-            Host::ControlPlane(number) => Some(self.nth_port(8 + number)),
-            Host::Etcd(number) => Some(self.nth_port(15 + number)),
+            Hostname::ControlPlane(number) => Some(self.nth_port(8 + number)),
+            Hostname::Etcd(number) => Some(self.nth_port(15 + number)),
             _ => None,
         }
     }
@@ -99,8 +100,8 @@ impl Slot {
         self.folder.join("kubeconfig")
     }
 
-    pub fn seed(&self, host: Host) -> PathBuf {
-        self.folder.join(format!("{host}.seed"))
+    pub fn first_boot_files(&self, host: Hostname) -> PathBuf {
+        self.folder.join(format!("{host}.files"))
     }
 
     fn kept_mark(&self) -> PathBuf {
@@ -117,9 +118,9 @@ impl Slot {
     }
 
     /// Removes all that carries this slot's labels, and says how many things that was.
-    pub async fn clear(&self, engine: &Engine) -> Result<usize> {
+    pub async fn clear(&self, engine: &dyn Engine) -> Result<usize> {
         let removed = std::sync::atomic::AtomicUsize::new(0);
-        until(seconds(10), "the engine", || async { Ok(engine.docker.ping().await?) }).await?;
+        until(seconds(10), "the engine", || engine.ping()).await?;
         // A request that was cut off may still create a container, so look until nothing is left.
         until(seconds(60), "the cluster's removal", || async {
             let mut things = engine.owned().await?;
@@ -139,34 +140,18 @@ impl Slot {
     }
 
     /// Creates the slot's network, or says that the engine has its name or subnet in use.
-    async fn create_network(&self, engine: &Engine, egress: bool) -> Result<bool> {
+    async fn create_network(&self, engine: &dyn Engine, egress: bool) -> Result<bool> {
         // The seal. Every machine's default route leads to an address that nothing holds, so from
         // the first packet on, whatever is not for the cluster's own subnets fails in ARP.
-        let void = HashMap::from([("DefaultGatewayIPv4".into(), self.nth_address(254).to_string())]);
-        let config = IpamConfig {
-            subnet: Some(format!("{}/24", self.nth_address(0))),
-            ip_range: Some(format!("{}/26", self.nth_address(128))),
-            gateway: Some(self.nth_address(1).to_string()),
-            auxiliary_addresses: (!egress).then_some(void),
-        };
-        let masquerade = ("com.docker.network.bridge.enable_ip_masquerade".into(), egress.to_string());
-        let request = NetworkCreateRequest {
+        let network = NewNetwork {
             name: self.name(),
-            labels: Some(self.labels()),
-            enable_ipv6: Some(false),
-            ipam: Some(Ipam { config: Some(vec![config]), ..Ipam::default() }),
-            options: Some(HashMap::from([masquerade])),
-            ..NetworkCreateRequest::default()
+            labels: self.labels(),
+            subnet: Ipv4Net::new(self.nth_address(0), 24)?,
+            free_range: Ipv4Net::new(self.nth_address(128), 26)?,
+            bridge: self.nth_address(1),
+            dead_end: (!egress).then(|| self.nth_address(254)),
         };
-        match engine.docker.create_network(request).await {
-            Ok(_) => Ok(true),
-            Err(DockerResponseServerError { status_code, message })
-                if status_code == 409 || message.contains("overlap") =>
-            {
-                Ok(false)
-            }
-            Err(error) => Err(error).context("creating the cluster's network"),
-        }
+        engine.create_network(network).await
     }
 }
 
@@ -191,7 +176,7 @@ pub struct Claim {
 
 impl Claim {
     /// Takes the first free slot from the number `first` on, going round.
-    pub async fn take(home: &Home, engine: &Engine, first: u8, egress: bool) -> Result<Self> {
+    pub async fn take(home: &Home, engine: &dyn Engine, first: u8, egress: bool) -> Result<Self> {
         let listen = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
         for number in (first..=SLOTS).chain(1..first) {
             let slot = Slot::new(home, number)?;
@@ -215,7 +200,7 @@ impl Claim {
 
     /// Leaves the cluster to the user, until `clean --kept`.
     pub fn keep(self) -> Result<()> {
-        crate::agent::files::write_private(&self.slot.kept_mark(), b"")
+        write_private(&self.slot.kept_mark(), b"")
     }
 }
 

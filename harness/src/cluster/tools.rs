@@ -1,20 +1,28 @@
 //! Other people's tools, aimed at this cluster and at none of the user's.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::Result;
+use unkind_agent::protocol::{ETCD_PROGRAMS, Launch};
+use unkind_agent::wait::seconds;
+use unkind_core::vocabulary::Hostname;
 
-use super::{Cluster, etcd, pki, seed};
-use crate::agent::supervisor::Launch;
-use crate::scenario::Host;
-use crate::supply::{PROXY_VARIABLES, Program};
-use crate::wait::seconds;
+use super::outfit::KUBECONFIG;
+use super::pki;
+use super::slot::Slot;
+use crate::local::{PROXY_VARIABLES, Program};
 
 /// kind's image keeps runc in the first of these.
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-impl Cluster {
+#[derive(Clone)]
+pub struct Tools {
+    pub slot: Arc<Slot>,
+    pub kubectl: PathBuf,
+}
+
+impl Tools {
     fn aimed(&self, tool: &Path) -> Program {
         let folders = ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "KUBECACHEDIR"];
         let program = folders
@@ -26,28 +34,28 @@ impl Cluster {
         program.env("KUBECONFIG", self.slot.kubeconfig()).env("KUBERC", "off")
     }
 
-    pub async fn helm(&self) -> Result<Program> {
-        Ok(self.aimed(&self.supply.helm().await?).limit(seconds(600)))
+    pub fn helm(&self, program: &Path) -> Program {
+        self.aimed(program).limit(seconds(600))
     }
 
     pub fn kubectl(&self) -> Program {
-        self.aimed(&self.parts.kubectl)
+        self.aimed(&self.kubectl)
     }
+}
 
-    /// A user's command on a machine, with the variables that make kubectl and etcdctl work.
-    pub fn users_command(&self, host: Host, words: &[String]) -> Launch {
-        let mut env = BTreeMap::from([("PATH".to_owned(), format!("{PATH}:{}", etcd::PROGRAMS))]);
-        if host == Host::Client {
-            env.insert("KUBECONFIG".to_owned(), seed::KUBECONFIG.to_owned());
-        } else {
-            let files = [("CACERT", "ca.crt"), ("CERT", "unkind.crt"), ("KEY", "unkind.key")];
-            env.extend(
-                files.map(|(name, file)| (format!("ETCDCTL_{name}"), format!("{}/etcd/{file}", pki::FOLDER))),
-            );
-            env.insert("ETCDCTL_ENDPOINTS".to_owned(), "https://127.0.0.1:2379".to_owned());
-        }
-        with_assignments(env, words)
+/// A user's command on a machine, with the variables that make kubectl and etcdctl work.
+pub fn users_command(host: Hostname, words: &[String]) -> Launch {
+    let mut env = BTreeMap::from([("PATH".to_owned(), format!("{PATH}:{}", ETCD_PROGRAMS))]);
+    if host == Hostname::Client {
+        env.insert("KUBECONFIG".to_owned(), KUBECONFIG.to_owned());
+    } else {
+        let files = [("CACERT", "ca.crt"), ("CERT", "unkind.crt"), ("KEY", "unkind.key")];
+        env.extend(
+            files.map(|(name, file)| (format!("ETCDCTL_{name}"), format!("{}/etcd/{file}", pki::FOLDER))),
+        );
+        env.insert("ETCDCTL_ENDPOINTS".to_owned(), "https://127.0.0.1:2379".to_owned());
     }
+    with_assignments(env, words)
 }
 
 /// As in a shell, a command may start with `NAME=value`. With nothing after those, it lists its variables.

@@ -1,13 +1,14 @@
 //! Looking for outages that nobody wrote down: random schedules of faults, each run as an ordinary
 //! scenario, and shrunk if it fails.
 
-mod hunt;
+mod explorer;
 mod schedule;
-mod search;
+mod shrinking;
 #[cfg(test)]
 mod tests;
 mod write;
 
+use self::shrinking::Outcome;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,17 +16,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use tokio::runtime::Handle;
 use tokio::task::JoinSet;
+use unkind_core::judge::{Status, Verdict};
+use unkind_core::vocabulary::values::Span;
 
-use self::hunt::{Outcome, Violation};
+use self::explorer::{Explorer, Trial};
 use self::schedule::Space;
-use self::search::{Search, Trial};
+use self::shrinking::Violation;
 use self::write::Output;
-use crate::judge::{Status, Verdict};
+use crate::loading::{Exploration, Plan};
 use crate::report::{Report, RunReport};
-use crate::run::{Options, Rig, caught, fetch, perform, suite};
-use crate::scenario::values::Span;
-use crate::scenario::{Exploration, Plan};
-use crate::signals::interruptible;
+use crate::run::{Options, Runner, caught, suite};
 
 /// After this many runs in a row without a cluster, more would only repeat the cause.
 const FALSE_STARTS: usize = 3;
@@ -37,43 +37,46 @@ pub struct Effort {
 }
 
 /// Findings are written as they change, so that an interruption loses none.
-pub async fn explore(rig: &Arc<Rig>, plan: &Plan, effort: Effort, out: &Path) -> Result<Report> {
+pub async fn explore(runner: &Arc<impl Runner>, plan: &Plan, effort: Effort, out: &Path) -> Result<Report> {
     let exploration = plan.exploration.as_ref().context("the file has no `explore`")?;
-    interruptible(&rig.interrupt, fetch(rig.supply()?, &plan.shape, plan.actions().collect())).await?;
+
     let jobs = effort.jobs.unwrap_or_else(|| suite::side_by_side(plan));
     let options = Options { among_others: true, own_verdict: true, ..Options::default() };
-    let mut search = Search::new(space(exploration), effort.seed);
+    let mut explorer = Explorer::new(space(exploration), effort.seed);
     let mut output = Output::new(plan, exploration, effort.seed, out)?;
     let (started, mut running, mut false_starts) = (Instant::now(), JoinSet::new(), 0);
     loop {
         while running.len() < jobs
             && started.elapsed() + output.usual_length() <= effort.budget
             && false_starts < FALSE_STARTS
-            && !rig.interrupt.is_cancelled()
-            && let Some(trial) = search.begin()
+            && !runner.is_interrupted()
+            && let Some(trial) = explorer.begin()
         {
-            let (rig, plan, out) = (rig.clone(), Arc::new(output.plan(&search, &trial)?), out.to_owned());
+            let (runner, plan, out) =
+                (runner.clone(), Arc::new(output.plan(&explorer, &trial)?), out.to_owned());
             running.spawn_blocking(move || {
-                (trial, Handle::current().block_on(caught(perform(&rig, &plan, options, &out))))
+                (trial, Handle::current().block_on(caught(runner.run(&plan, options, &out))))
             });
         }
         let Some(joined) = running.join_next().await else { break };
         let (trial, run) = joined?;
-        let run = run.inspect_err(|error| rig.terminal.line(&format!("a run was lost: {error:#}"))).ok();
+        let run = run.inspect_err(|error| runner.terminal().line(&format!("a run was lost: {error:#}"))).ok();
         let has_started = run.as_ref().is_some_and(|run| run.versions.is_some());
         false_starts = if has_started { 0 } else { false_starts + 1 };
-        search.learn(&trial, &run.as_ref().map(outcome).unwrap_or_default());
+        explorer.learn(&trial, &run.as_ref().map(outcome).unwrap_or_default());
         if let Some(run) = run {
             let spent = Span(Duration::from_secs(started.elapsed().as_secs()));
-            let (result, findings) = (progress(&trial, &run), search.findings().len());
-            rig.terminal.line(&format!("[{spent} of {}, {findings} found] {result}", Span(effort.budget)));
-            output.add(&search, &trial, run)?;
+            let (result, findings) = (progress(&trial, &run), explorer.findings().len());
+            runner
+                .terminal()
+                .line(&format!("[{spent} of {}, {findings} found] {result}", Span(effort.budget)));
+            output.add(&explorer, &trial, run)?;
         }
     }
-    if false_starts >= FALSE_STARTS && search.findings().is_empty() {
+    if false_starts >= FALSE_STARTS && explorer.findings().is_empty() {
         bail!("{false_starts} runs in a row had no cluster; their causes are above");
     }
-    Ok(output.report(&search))
+    Ok(output.report(&explorer))
 }
 
 fn space(exploration: &Exploration) -> Space {
@@ -94,7 +97,7 @@ fn outcome(run: &RunReport) -> Outcome {
 }
 
 fn progress(trial: &Trial, run: &RunReport) -> String {
-    let purpose = if trial.hunt.is_some() { "after a violation" } else { "new" };
+    let purpose = if trial.shrinking.is_some() { "after a violation" } else { "new" };
     let reason = run.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     format!("{} ({purpose}): {}{reason}", run.scenario, run.verdict)
 }

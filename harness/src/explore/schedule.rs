@@ -9,7 +9,7 @@ use proptest::sample::subsequence;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::scenario::Move;
+use crate::loading::Move;
 
 /// What schedules are made of. Times are in seconds.
 #[derive(Clone, Debug)]

@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, VecDeque};
 
 use proptest::prelude::*;
 
-use super::hunt::{Outcome, Violation};
+use super::explorer::Explorer;
 use super::schedule::{Schedule, Space};
-use super::search::Search;
-use crate::scenario::Move;
+use super::shrinking::{Outcome, Violation};
+use crate::loading::Move;
+use crate::run::{MODEL_HEAD, ModelRunner};
 
 fn space() -> Space {
     Space { targets: vec![3, 0, 2, 1, 0], at_once: 2, lengths: 5..=60 }
@@ -36,15 +37,15 @@ fn has_outage(schedule: &Schedule) -> bool {
     hits_last && space().pairs(schedule).contains(&[0, 1])
 }
 
-fn explore(seed: u64, jobs: usize, runs: usize, mut oracle: impl FnMut(&Schedule) -> Outcome) -> Search {
-    let (mut search, mut running) = (Search::new(space(), seed), VecDeque::new());
+fn explore(seed: u64, jobs: usize, runs: usize, mut oracle: impl FnMut(&Schedule) -> Outcome) -> Explorer {
+    let (mut explorer, mut running) = (Explorer::new(space(), seed), VecDeque::new());
     for _ in 0..runs {
         let free = jobs - running.len();
-        running.extend(std::iter::from_fn(|| search.begin()).take(free));
+        running.extend(std::iter::from_fn(|| explorer.begin()).take(free));
         let trial = running.pop_front().unwrap();
-        search.learn(&trial, &oracle(&trial.schedule));
+        explorer.learn(&trial, &oracle(&trial.schedule));
     }
-    search
+    explorer
 }
 
 fn few() -> ProptestConfig {
@@ -91,8 +92,8 @@ proptest! {
 
     #[test]
     fn an_outage_is_found_once_and_shrunk_to_its_cause(seed: u64, jobs in 1..4usize) {
-        let search = explore(seed, jobs, 300, |schedule| outcome(has_outage(schedule).then_some("errors")));
-        let [finding] = search.findings()[..] else { panic!("{} findings", search.findings().len()) };
+        let explorer = explore(seed, jobs, 300, |schedule| outcome(has_outage(schedule).then_some("errors")));
+        let [finding] = explorer.findings()[..] else { panic!("{} findings", explorer.findings().len()) };
         prop_assert!(has_outage(&finding.smallest));
         prop_assert_eq!(finding.smallest.size(), (2, 1, 10));
         prop_assert_eq!(finding.tally(&finding.smallest).absent, 0);
@@ -101,36 +102,36 @@ proptest! {
     #[test]
     fn an_outage_that_comes_and_goes_is_found_and_never_loses_its_cause(seed: u64, jobs in 1..4usize) {
         let mut luck = fastrand::Rng::with_seed(seed);
-        let search = explore(seed, jobs, 500, |schedule| match luck.u8(..10) {
+        let explorer = explore(seed, jobs, 500, |schedule| match luck.u8(..10) {
             0 => Outcome::default(),
             roll => outcome((roll > 3 && has_outage(schedule)).then_some("errors")),
         });
-        let findings = search.findings();
+        let findings = explorer.findings();
         prop_assert!(!findings.is_empty() && findings.iter().all(|finding| has_outage(&finding.smallest)));
     }
 
     #[test]
     fn shrinking_does_not_slip_to_another_violation(seed: u64) {
-        let search = explore(seed, 2, 400, |schedule| {
+        let explorer = explore(seed, 2, 400, |schedule| {
             let is_alone = schedule.faults() == BTreeSet::from([0]);
             outcome(has_outage(schedule).then_some("errors").or(is_alone.then_some("killed")))
         });
-        let [finding] = search.findings()[..] else { panic!("{} findings", search.findings().len()) };
+        let [finding] = explorer.findings()[..] else { panic!("{} findings", explorer.findings().len()) };
         prop_assert!(finding.violation == violation("errors") && has_outage(&finding.smallest));
     }
 
     #[test]
     fn a_violation_that_shows_only_once_is_no_finding(seed: u64) {
         let mut first = Some("errors");
-        let search = explore(seed, 2, 20, |_| outcome(first.take()));
-        prop_assert_eq!((search.findings().len(), search.unconfirmed().count()), (0, 1));
+        let explorer = explore(seed, 2, 20, |_| outcome(first.take()));
+        prop_assert_eq!((explorer.findings().len(), explorer.unconfirmed().count()), (0, 1));
     }
 }
 
 #[test]
 fn inconclusive_runs_find_and_cover_nothing() {
-    let search = explore(1, 2, 20, |_| Outcome::default());
-    assert!(search.findings().is_empty() && search.faults.is_empty() && search.pairs.is_empty());
+    let explorer = explore(1, 2, 20, |_| Outcome::default());
+    assert!(explorer.findings().is_empty() && explorer.faults.is_empty() && explorer.pairs.is_empty());
 }
 
 #[test]
@@ -143,6 +144,25 @@ fn seeds_differ_and_most_schedules_overlap() {
 
 #[test]
 fn a_space_that_is_used_up_ends_the_search() {
-    let mut search = Search::new(Space { targets: vec![0], at_once: 2, lengths: 5..=6 }, 1);
-    assert_eq!(std::iter::from_fn(|| search.begin()).count(), 2);
+    let mut explorer = Explorer::new(Space { targets: vec![0], at_once: 2, lengths: 5..=6 }, 1);
+    assert_eq!(std::iter::from_fn(|| explorer.begin()).count(), 2);
+}
+
+#[tokio::test]
+async fn a_whole_exploration_writes_the_one_fault_that_matters_as_a_scenario() {
+    let faults = "{harmless: {kill: kube-scheduler}, harmful: {kill: etcd}}";
+    let healed = "{within: 2s, for: 2s, expect: {site.errors: 0}}";
+    let explored = format!("{{faults: {faults}, shortest: 1s, longest: 1s, healed: {healed}}}");
+    let plan =
+        crate::loading::tests::plan(&format!("{MODEL_HEAD}always: {{site.errors: 0}}\nexplore: {explored}"));
+    let (runner, out) =
+        (ModelRunner::new(|plan, _| plan.text.contains("kill: etcd")), tempfile::tempdir().unwrap());
+    let effort = super::Effort { seed: 1, budget: std::time::Duration::from_secs(3600), jobs: Some(1) };
+
+    let report = super::explore(&runner, &plan, effort, out.path()).await.unwrap();
+
+    let findings = report.explored.unwrap().findings;
+    assert_eq!(findings.iter().map(|found| found.faults.join(" ")).collect::<Vec<_>>(), ["harmful"]);
+    let finding = std::fs::read_to_string(out.path().join(&findings[0].file)).unwrap();
+    assert!(finding.contains("kill: etcd") && !finding.contains("kube-scheduler"), "{finding}");
 }

@@ -1,18 +1,21 @@
 //! An exploration's files: a scenario for each run, and one for each finding.
 
+use crate::report::Found;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use unkind_core::vocabulary::listed;
 
-use super::hunt::{Hunt, Tally};
+use super::explorer::{Explorer, Trial};
 use super::schedule::Schedule;
-use super::search::{Search, Trial};
-use crate::report::{Explored, Found, Report, RunReport};
+use super::shrinking::{Shrinking, Tally};
+use crate::input::Problems;
+use crate::loading::{Exploration, Overrides, Plan, Scenario};
+use crate::report::{Explored, Report, RunReport};
 use crate::run::folders;
-use crate::scenario::{Exploration, Overrides, Plan, Problems, Scenario, listed};
 
 /// Hidden, so that `run` on the output folder takes only the findings.
 const SCHEDULES: &str = ".schedules";
@@ -62,10 +65,10 @@ impl<'a> Output<'a> {
     }
 
     /// Writes a trial's scenario, and reads it as `run` would.
-    pub fn plan(&self, search: &Search, Trial { number, schedule, .. }: &Trial) -> Result<Plan> {
+    pub fn plan(&self, explorer: &Explorer, Trial { number, schedule, .. }: &Trial) -> Result<Plan> {
         let about = format!("From {} with seed {}: {}.", self.name, self.seed, listed(self.faults(schedule)));
         let way_back = Path::new("..").join(&self.way_back);
-        let text = self.exploration.scenario(&about, &way_back, &search.space.moves(schedule));
+        let text = self.exploration.scenario(&about, &way_back, &explorer.space.moves(schedule));
         let path = self.schedules.join(format!("schedule-{number}.yaml"));
         fs::write(&path, &text).with_context(|| format!("writing {}", path.display()))?;
         let scenario =
@@ -73,30 +76,31 @@ impl<'a> Output<'a> {
         scenario.plans(&Overrides::default())?.pop().context("the schedule has no run")
     }
 
-    fn found(&self, search: &Search, number: usize, hunt: &Hunt) -> Found {
-        let Tally { shown, absent, .. } = hunt.tally(&hunt.smallest);
+    fn found(&self, explorer: &Explorer, number: usize, shrinking: &Shrinking) -> Found {
+        let Tally { shown, absent, .. } = shrinking.tally(&shrinking.smallest);
         Found {
             file: format!("finding-{number}.yaml"),
-            step: hunt.violation.step.clone(),
-            metric: hunt.violation.metric.clone(),
-            faults: self.faults(&hunt.smallest),
+            step: shrinking.violation.step.clone(),
+            metric: shrinking.violation.metric.clone(),
+            faults: self.faults(&shrinking.smallest),
             shown,
             runs: shown + absent,
-            shrunk: !hunt.could_shrink(&search.space),
+            shrunk: !shrinking.could_shrink(&explorer.space),
         }
     }
 
     /// Takes in a run, and brings the findings' files up to date.
-    pub fn add(&mut self, search: &Search, trial: &Trial, run: RunReport) -> Result<()> {
+    pub fn add(&mut self, explorer: &Explorer, trial: &Trial, run: RunReport) -> Result<()> {
         self.runs.insert(trial.number, run);
-        let findings = search.findings();
-        for (number, hunt) in (1..).zip(&findings) {
-            let found = self.found(search, number, hunt);
+        let findings = explorer.findings();
+        for (number, shrinking) in (1..).zip(&findings) {
+            let found = self.found(explorer, number, shrinking);
             let about = format!("Found in {} with seed {}. {found}.", self.name, self.seed);
-            let text = self.exploration.scenario(&about, &self.way_back, &search.space.moves(&hunt.smallest));
+            let text =
+                self.exploration.scenario(&about, &self.way_back, &explorer.space.moves(&shrinking.smallest));
             let path = self.out.join(&found.file);
             fs::write(&path, text).with_context(|| format!("writing {}", path.display()))?;
-            let witness = Vec::from_iter(self.runs.get(&hunt.witness).cloned());
+            let witness = Vec::from_iter(self.runs.get(&shrinking.witness).cloned());
             Report::new(witness, None, 1).write_page(self.out, &format!("finding-{number}.html"))?;
         }
         // Two findings can shrink to the same one.
@@ -109,16 +113,17 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
-    pub fn report(self, search: &Search) -> Report {
-        let findings = (1..).zip(search.findings()).map(|(number, hunt)| self.found(search, number, hunt));
-        let witnesses = search.unconfirmed().filter_map(|hunt| self.runs.get(&hunt.witness));
+    pub fn report(self, explorer: &Explorer) -> Report {
+        let findings =
+            (1..).zip(explorer.findings()).map(|(number, shrinking)| self.found(explorer, number, shrinking));
+        let witnesses = explorer.unconfirmed().filter_map(|shrinking| self.runs.get(&shrinking.witness));
         let explored = Explored {
             seed: self.seed,
             findings: findings.collect(),
             unconfirmed: witnesses.map(|run| run.scenario.clone()).collect(),
             allowed: self.exploration.faults.iter().map(|fault| fault.name.clone()).collect(),
-            faults: search.faults.iter().map(|fault| self.fault(*fault)).collect(),
-            pairs: search.pairs.iter().map(|pair| pair.map(|fault| self.fault(fault))).collect(),
+            faults: explorer.faults.iter().map(|fault| self.fault(*fault)).collect(),
+            pairs: explorer.pairs.iter().map(|pair| pair.map(|fault| self.fault(fault))).collect(),
         };
         let count = self.runs.len();
         Report { explored: Some(explored), ..Report::new(self.runs.into_values().collect(), None, count) }

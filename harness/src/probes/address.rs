@@ -4,12 +4,11 @@ use std::net::{Ipv4Addr, SocketAddrV4};
 
 use anyhow::Result;
 use futures::stream::BoxStream;
-use serde_json::Value;
+use k8s_openapi::api::core::v1::Service;
+use unkind_agent::sampling::schedule;
+use unkind_core::vocabulary::Pods;
 
-use super::schedule;
-use crate::cluster::api::text;
 use crate::cluster::{Change, Cluster};
-use crate::scenario::Pods;
 
 pub const DEFAULT_PORT: u16 = 80;
 
@@ -22,7 +21,7 @@ pub struct Address {
 pub enum Source {
     Fixed,
     Pod { pods: Pods, uid: String },
-    Service { changes: BoxStream<'static, Result<Change>>, port: Option<u16> },
+    Service { changes: BoxStream<'static, Result<Change<Service>>>, port: Option<u16> },
 }
 
 impl Address {
@@ -51,18 +50,16 @@ impl Address {
     }
 }
 
-pub fn service_address(service: &Value, port: Option<u16>) -> Option<SocketAddrV4> {
-    let first = service["spec"]["ports"][0]["port"].as_u64().and_then(|port| u16::try_from(port).ok());
-    Some(SocketAddrV4::new(
-        text(service, "/spec/clusterIP").parse().ok()?,
-        port.or(first).unwrap_or(DEFAULT_PORT),
-    ))
+pub fn service_address(service: &Service, port: Option<u16>) -> Option<SocketAddrV4> {
+    let spec = service.spec.as_ref()?;
+    let first = spec.ports.iter().flatten().next().and_then(|first| u16::try_from(first.port).ok());
+    Some(SocketAddrV4::new(spec.cluster_ip.as_ref()?.parse().ok()?, port.or(first).unwrap_or(DEFAULT_PORT)))
 }
 
 /// The uid and the address of the pod to ask. Only a new one must be ready.
 pub fn ready_pod(cluster: &Cluster, pods: &Pods, current: Option<&str>) -> Option<(String, Ipv4Addr)> {
-    let census = cluster.census();
+    let states = cluster.pods.states();
     let (_, pod) =
-        census.follow(pods, current, |pod| census.described(pod).is_some_and(|pod| pod.is_ready))?;
-    Some((pod.uid.clone(), census.described(pod)?.address?))
+        states.follow(pods, current, |pod| states.described(pod).is_some_and(|pod| pod.is_ready))?;
+    Some((pod.uid.clone(), states.described(pod)?.address?))
 }

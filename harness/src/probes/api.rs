@@ -11,14 +11,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
+use unkind_agent::sampling::schedule::{self, Samples};
+use unkind_core::history::Cadence;
+use unkind_core::vocabulary::metric::{Metric, REQUESTS, STATUSES};
+use unkind_core::vocabulary::values::{Name, ObjectRef, UrlPath};
+use unkind_core::vocabulary::{Component, Outcome, Scope, Selector, Target};
 
-use super::{Probe, Samples, exactly_one, ledger, schedule, token};
-use crate::cluster::Cluster;
-use crate::cluster::api::{Api, Location, items, text};
-use crate::history::{Cadence, Outcome};
-use crate::scenario::metric::{Metric, REQUESTS, STATUSES};
-use crate::scenario::values::{Name, ObjectRef, UrlPath};
-use crate::scenario::{Component, Scope, Selector, Target};
+use super::ledger;
+use super::probe::{Probe, exactly_one, token};
+use crate::cluster::{Api, Cluster, Location, items, name_of};
 
 /// The label by which a probe finds its own writes.
 const WRITER: &str = "unkind/writer";
@@ -86,7 +87,13 @@ impl Probe for ApiProbe {
             None => cluster.api.clone(),
             Some(node) => {
                 let hosts = cluster.resolve_for(Component::KubeApiserver, std::slice::from_ref(node)).await?;
-                Api::new(&cluster.kubeconfig(*hosts.first().context("the target is empty")?)).await?
+                Api::new(
+                    &cluster.pki.local_kubeconfig(
+                        &cluster.machines.slot,
+                        *hosts.first().context("the target is empty")?,
+                    ),
+                )
+                .await?
             }
         };
         if let Some(name) = &self.write {
@@ -137,7 +144,7 @@ fn writes(api: Api, name: &str, namespace: &str, cadence: Cadence) -> Result<Sam
 
 async fn names(api: Api, location: Location) -> Result<HashSet<String>> {
     let list = api.list(&location).await?;
-    Ok(items(&list).iter().map(|map| text(map, "/metadata/name").to_owned()).collect())
+    items(&list).iter().map(|map| name_of(map).map(str::to_owned)).collect()
 }
 
 #[cfg(test)]

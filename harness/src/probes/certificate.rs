@@ -1,6 +1,5 @@
 //! A certificate, as it lies on a machine.
 
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,16 +7,16 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use x509_parser::extensions::GeneralName;
-use x509_parser::pem::Pem;
-use x509_parser::time::ASN1Time;
+use unkind_agent::protocol::Sampler;
+use unkind_agent::sampling::schedule::Samples;
+use unkind_core::history::Cadence;
+use unkind_core::vocabulary::metric::Metric;
+use unkind_core::vocabulary::{CertificateFile, Scope, Target, Unit};
 
-use super::{Probe, Remote, Samples, schedule};
+use super::probe::Probe;
+use super::remote::start_sampler;
+use super::vantage::Post;
 use crate::cluster::{Cluster, pki};
-use crate::faults::CertificateFile;
-use crate::history::{Cadence, Sample};
-use crate::scenario::metric::Metric;
-use crate::scenario::{Scope, Target, Unit};
 
 /// Reads a certificate's file every 500ms. A process may still be using an older one.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -59,65 +58,8 @@ impl Probe for CertificateProbe {
             Some(node) => cluster.resolve_for(self.file.component(), std::slice::from_ref(node)).await?,
             None => self.file.component().hosts(&cluster.shape),
         };
-        let remote = Remote::Certificate(format!("{}/{}.crt", pki::FOLDER, self.file.stem()));
-        remote.start_on(cluster, *hosts.first().context("the target is empty")?, cadence)
-    }
-}
-
-pub fn samples(path: String, cadence: Cadence) -> Samples {
-    let mut serial = None;
-    schedule::sequential(cadence, move || {
-        let file = std::fs::read(&path).with_context(|| path.clone());
-        Ok(file
-            .and_then(|file| describe(&file, ASN1Time::now().timestamp(), &mut serial))
-            .unwrap_or_else(Sample::blind))
-    })
-}
-
-fn describe(file: &[u8], now: i64, serial: &mut Option<String>) -> Result<Sample> {
-    let pem = Pem::iter_from_buffer(file).next().context("the file holds no certificate")??;
-    let certificate = pem.parse_x509()?;
-    let (from, to) =
-        (certificate.validity().not_before.timestamp(), certificate.validity().not_after.timestamp());
-    let name = |name: &GeneralName| match name {
-        GeneralName::DNSName(name) => Some(name.to_string()),
-        GeneralName::IPAddress(bytes) => {
-            <[u8; 4]>::try_from(*bytes).ok().map(|octets| Ipv4Addr::from(octets).to_string())
-        }
-        _ => None,
-    };
-    let extension = certificate.subject_alternative_name()?;
-    let mut names: Vec<_> =
-        extension.iter().flat_map(|names| &names.value.general_names).filter_map(name).collect();
-    names.sort();
-    let mut sample = Sample::default();
-    sample.set("valid", (from..=to).contains(&now).to_string());
-    sample.set("remaining", (to - now).max(0));
-    sample.set("names", names.join(","));
-    let current = certificate.raw_serial_as_string();
-    if serial.replace(current.clone()).is_some_and(|before| before != current) {
-        sample.count("renewals", &format!("the serial number is now {current}"));
-    }
-    Ok(sample)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn expiry_and_renewal_are_seen() {
-        let issue = || {
-            rcgen::generate_simple_self_signed(["etcd".to_owned(), "127.0.0.1".to_owned()])
-                .unwrap()
-                .cert
-                .pem()
-        };
-        let mut serial = None;
-        let first = describe(issue().as_bytes(), ASN1Time::now().timestamp(), &mut serial).unwrap();
-        assert_eq!(["valid", "names"].map(|name| first.gauges[name].to_string()), ["true", "127.0.0.1,etcd"]);
-        let second = describe(issue().as_bytes(), i64::MAX, &mut serial).unwrap();
-        assert_eq!(["valid", "remaining"].map(|name| second.gauges[name].to_string()), ["false", "0"]);
-        assert_eq!((first.seen.len(), second.seen.len()), (0, 1));
+        let remote = Sampler::Certificate(format!("{}/{}.crt", pki::FOLDER, self.file.stem()));
+        let post = Post::on(*hosts.first().context("the target is empty")?);
+        Ok(start_sampler(&cluster.machines, remote, post, cadence))
     }
 }

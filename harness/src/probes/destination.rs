@@ -4,16 +4,17 @@ use std::net::SocketAddrV4;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use unkind_agent::protocol::Sampler;
+use unkind_agent::sampling::schedule::Samples;
+use unkind_agent::wait::{seconds, until};
+use unkind_core::history::Cadence;
+use unkind_core::vocabulary::values::Name;
+use unkind_core::vocabulary::{Pods, Shape, Target};
 
 use super::address::{Address, DEFAULT_PORT, Source, ready_pod, service_address};
 use super::following::{Aim, Following};
-use super::{Remote, Samples, Vantage};
-use crate::cluster::Cluster;
-use crate::cluster::api::Location;
-use crate::history::Cadence;
-use crate::scenario::values::Name;
-use crate::scenario::{Pods, Shape, Target};
-use crate::wait::{seconds, until};
+use super::vantage::Vantage;
+use crate::cluster::{Cluster, Location};
 
 pub enum Destination {
     Service { name: Name, namespace: Option<Name> },
@@ -54,11 +55,11 @@ impl Destination {
         let at = |address| SocketAddrV4::new(address, port.unwrap_or(DEFAULT_PORT));
         match self {
             Self::Machine(target) => {
-                let last = at(cluster.slot.address(cluster.resolve_one(target).await?));
+                let last = at(cluster.machines.slot.address(cluster.resolve_one(target).await?));
                 Ok(Address { last, source: Source::Fixed })
             }
             Self::Pod(pods) => {
-                // The census hears of a pod's readiness a moment after the API does.
+                // We hear of a pod's readiness a moment after the API has it.
                 let first = || async {
                     ready_pod(cluster, pods, None).with_context(|| format!("no ready pod matches {pods}"))
                 };
@@ -69,9 +70,12 @@ impl Destination {
                 let services =
                     format!("/api/v1/namespaces/{}/services", namespace.as_deref().unwrap_or("default"));
                 let location = Location { name: Some(name.to_string()), ..Location::at(services) };
-                let last = service_address(&cluster.api.get(&location.path()).await?, port);
+                let last = service_address(&cluster.api.read(&location.path()).await?, port);
                 let last = last.with_context(|| format!("the service {name} has no cluster IP"))?;
-                Ok(Address { last, source: Source::Service { changes: cluster.api.changes(location), port } })
+                Ok(Address {
+                    last,
+                    source: Source::Service { changes: cluster.api.changes_of(location), port },
+                })
             }
         }
     }
@@ -81,7 +85,7 @@ impl Destination {
         &self,
         cluster: &Arc<Cluster>,
         (from, port): (Option<&Vantage>, Option<u16>),
-        remote: impl Fn(SocketAddrV4) -> Remote + Send + 'static,
+        remote: impl Fn(SocketAddrV4) -> Sampler + Send + 'static,
         cadence: Cadence,
     ) -> Result<Samples> {
         let (address, posting) =

@@ -10,13 +10,15 @@ use etcd_client::GetOptions;
 use futures::future::join_all;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use unkind_agent::sampling::schedule::Samples;
+use unkind_core::history::Cadence;
+use unkind_core::vocabulary::metric::{Metric, REQUESTS};
+use unkind_core::vocabulary::{Hostname, Outcome};
 
 use super::etcd_clients::Clients;
-use super::{Probe, Samples, etcd_members, ledger, token};
+use super::probe::{Probe, token};
+use super::{etcd_members, ledger};
 use crate::cluster::Cluster;
-use crate::history::{Cadence, Outcome};
-use crate::scenario::Host;
-use crate::scenario::metric::{Metric, REQUESTS};
 
 /// Short enough that a silent member does not make the others' lists stale.
 const LIST_LIMIT: Duration = Duration::from_millis(900);
@@ -81,7 +83,7 @@ async fn put(clients: Clients, turn: usize, key: String, limit: Duration) -> Res
     Ok(Outcome::Ok)
 }
 
-async fn keys(clients: &Clients, host: Host, prefix: String) -> Option<HashSet<String>> {
+async fn keys(clients: &Clients, host: Hostname, prefix: String) -> Option<HashSet<String>> {
     let options = GetOptions::new().with_prefix().with_keys_only();
     let answer = clients
         .call(host, LIST_LIMIT, |mut client| async move { client.get(prefix, Some(options)).await })

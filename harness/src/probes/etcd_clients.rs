@@ -7,10 +7,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use etcd_client::Client;
 use tokio::time::timeout;
+use unkind_agent::clock::Monotonic;
+use unkind_core::moment::Moment;
+use unkind_core::vocabulary::Hostname;
 
-use crate::clock::Moment;
 use crate::cluster::Cluster;
-use crate::scenario::Host;
 
 /// The least time between two connections to a member. One for each failed call would be a storm of
 /// handshakes that keeps a slow member from recovering.
@@ -24,7 +25,7 @@ struct Kept {
 #[derive(Clone)]
 pub struct Clients {
     cluster: Arc<Cluster>,
-    kept: Arc<Mutex<BTreeMap<Host, Kept>>>,
+    kept: Arc<Mutex<BTreeMap<Hostname, Kept>>>,
 }
 
 impl Clients {
@@ -33,20 +34,25 @@ impl Clients {
     }
 
     /// Asked each time, because a step may add a member.
-    pub fn hosts(&self) -> Vec<Host> {
-        self.cluster.members().iter().map(|member| member.host).collect()
+    pub fn hosts(&self) -> Vec<Hostname> {
+        self.cluster.etcd.members().iter().map(|member| member.host).collect()
     }
 
-    pub fn in_turn(&self, turn: usize) -> Result<Host> {
+    pub fn in_turn(&self, turn: usize) -> Result<Hostname> {
         self.hosts().into_iter().cycle().nth(turn % self.hosts().len().max(1)).context("etcd has no members")
     }
 
-    fn kept(&self) -> MutexGuard<'_, BTreeMap<Host, Kept>> {
+    fn kept(&self) -> MutexGuard<'_, BTreeMap<Hostname, Kept>> {
         self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Makes one call to one member. A time-out keeps the connection, and any other failure renews it.
-    pub async fn call<T, F>(&self, host: Host, limit: Duration, call: impl FnOnce(Client) -> F) -> Result<T>
+    pub async fn call<T, F>(
+        &self,
+        host: Hostname,
+        limit: Duration,
+        call: impl FnOnce(Client) -> F,
+    ) -> Result<T>
     where
         F: Future<Output = Result<T, etcd_client::Error>>,
     {
@@ -54,15 +60,25 @@ impl Clients {
         let work = async move {
             let client = match known {
                 Some(client) => client,
-                None => self.cluster.member(host).client().await?,
+                None => self.cluster.etcd.member(host).client().await?,
             };
             self.kept().entry(host).or_insert_with(|| Kept { client: client.clone(), made: Moment::now() });
-            anyhow::Ok(call(client).await?)
+            call(client).await.map_err(unwrapped)
         };
         let result = timeout(limit, work).await.context("no answer in time")?;
         if result.is_err() {
             self.kept().retain(|member, kept| *member != host || kept.made.elapsed() < RECONNECT);
         }
         result
+    }
+}
+
+/// The client's error hides its cause, which says how the call failed.
+fn unwrapped(error: etcd_client::Error) -> anyhow::Error {
+    match error {
+        etcd_client::Error::IoError(inner) => inner.into(),
+        etcd_client::Error::TransportError(inner) => inner.into(),
+        etcd_client::Error::GRpcStatus(inner) => inner.into(),
+        other => other.into(),
     }
 }

@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures::future::join_all;
+use unkind_agent::clock::Monotonic;
+use unkind_agent::sampling::schedule::{self, Samples};
+use unkind_core::history::{Cadence, Sample};
+use unkind_core::moment::Moment;
+use unkind_core::vocabulary::metric::Metric;
+use unkind_core::vocabulary::{Hostname, Unit};
 
 use super::etcd_clients::Clients;
-use super::{Samples, schedule};
-use crate::clock::Moment;
-use crate::cluster::etcd::{cluster_id, leads, main_cluster};
-use crate::history::{Cadence, Sample};
-use crate::scenario::metric::Metric;
-use crate::scenario::{Host, Unit};
+use crate::cluster::{cluster_id, leads, main_cluster};
 
 pub const METRICS: [Metric; 11] = [
     Metric::gauge("up", Unit::Number, "members that answer within half the time-out"),
@@ -35,7 +36,7 @@ pub const METRICS: [Metric; 11] = [
 const COMPARISON_LASTS: Duration = Duration::from_secs(1);
 
 struct Report {
-    host: Host,
+    host: Hostname,
     cluster: u64,
     leads: bool,
     term: u64,
@@ -59,7 +60,7 @@ struct Survey {
 
 /// Each member's cluster and term, when it last answered.
 #[derive(Default)]
-struct Terms(BTreeMap<Host, (u64, u64)>);
+struct Terms(BTreeMap<Hostname, (u64, u64)>);
 
 impl Terms {
     fn highest(&self) -> BTreeMap<u64, u64> {
@@ -105,7 +106,7 @@ pub fn samples(clients: Clients, cadence: Cadence) -> Samples {
     })
 }
 
-async fn report(clients: &Clients, host: Host, limit: Duration) -> Option<Report> {
+async fn report(clients: &Clients, host: Hostname, limit: Duration) -> Option<Report> {
     let status = clients.call(host, limit, |mut client| async move { client.status().await }).await.ok()?;
     Some(Report {
         host,
@@ -126,7 +127,7 @@ async fn hash(clients: &Clients, report: &Report, revision: i64, limit: Duration
     Some(Hash { cluster: report.cluster, compacted: answer.compact_version(), value: answer.hash() })
 }
 
-async fn membership(clients: &Clients, host: Option<Host>, limit: Duration) -> Option<usize> {
+async fn membership(clients: &Clients, host: Option<Hostname>, limit: Duration) -> Option<usize> {
     let list =
         clients.call(host?, limit, |mut client| async move { client.member_list().await }).await.ok()?;
     Some(list.members().len())
@@ -208,7 +209,7 @@ mod tests {
         let report = |number, cluster, leads| {
             let errors =
                 vec![format!("memberID:{number} alarm:NOSPACE "), "etcdserver: no leader".to_owned()];
-            Report { host: Host::Etcd(number), cluster, leads, term: 2, revision: 9, size: 1, errors }
+            Report { host: Hostname::Etcd(number), cluster, leads, term: 2, revision: 9, size: 1, errors }
         };
         let hashes = [(10, 5, 1), (10, 0, 2), (11, 0, 3)].map(|(cluster, compacted, value)| Hash {
             cluster,
@@ -224,7 +225,7 @@ mod tests {
 
     fn member(number: u8, term: u64) -> Report {
         Report {
-            host: Host::Etcd(number),
+            host: Hostname::Etcd(number),
             cluster: 1,
             leads: false,
             term,

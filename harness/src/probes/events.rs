@@ -7,17 +7,19 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 use hyper::Method;
+use k8s_openapi::api::core::v1::Event;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
+use unkind_agent::sampling::schedule::{self, Samples};
+use unkind_core::history::{Cadence, Sample};
+use unkind_core::vocabulary::metric::Metric;
+use unkind_core::vocabulary::values::{Name, Pattern};
 
-use super::{Probe, Samples, nearest, schedule};
-use crate::cluster::api::{Location, text};
-use crate::cluster::{Change, Cluster};
-use crate::history::{Cadence, Sample};
-use crate::scenario::metric::Metric;
-use crate::scenario::values::{Name, Pattern};
+use super::nearest;
+use super::probe::Probe;
+use crate::cluster::observe::object_of;
+use crate::cluster::{Change, Cluster, Location};
 
 /// Whoever writes an event chooses its count, so one update may add only this much.
 const MOST_REPEATS: u64 = 1000;
@@ -62,7 +64,7 @@ impl Probe for EventsProbe {
             let answer = cluster.api.send(Method::GET, &format!("/api/v1{scope}"), None).await;
             counter.lacks_namespace = answer.is_ok_and(|answer| answer.status == 404);
         }
-        let mut changes = cluster.api.changes(Location::at(format!("/api/v1{scope}/events")));
+        let mut changes = cluster.api.changes_of(Location::at(format!("/api/v1{scope}/events")));
         Ok(schedule::sequential(cadence, move || Ok(counter.sample(schedule::backlog(&mut changes)?))))
     }
 }
@@ -93,7 +95,7 @@ impl Counter {
         })
     }
 
-    fn sample(&mut self, changes: Vec<Change>) -> Sample {
+    fn sample(&mut self, changes: Vec<Change<Event>>) -> Sample {
         let mut sample = Sample::default();
         for change in changes {
             match change {
@@ -108,13 +110,14 @@ impl Counter {
         Sample { blind: self.broken.clone(), unmatched: self.lacks_namespace, ..sample }
     }
 
-    fn note(&mut self, event: &Value, sample: &mut Sample) {
+    fn note(&mut self, event: &Event, sample: &mut Sample) {
         self.lacks_namespace = false;
-        let (reason, message) = (text(event, "/reason"), text(event, "/message"));
-        let object =
-            format!("{}/{}", text(event, "/involvedObject/kind"), text(event, "/involvedObject/name"));
-        let count = event["series"]["count"].as_u64().or(event["count"].as_u64()).unwrap_or(1).max(1);
-        let known = self.counts.entry(text(event, "/metadata/uid").to_owned()).or_default();
+        let [reason, message] =
+            [&event.reason, &event.message].map(|text| text.as_deref().unwrap_or_default());
+        let object = object_of(event);
+        let count = event.series.as_ref().and_then(|series| series.count).or(event.count).unwrap_or(1).max(1);
+        let count = u64::from(count.unsigned_abs());
+        let known = self.counts.entry(event.metadata.uid.clone().unwrap_or_default()).or_default();
         let repeats = count.saturating_sub(*known);
         *known += repeats;
         // The first list holds what happened before the probe started.
@@ -138,7 +141,9 @@ mod tests {
     #[test]
     fn a_list_after_a_break_adds_only_what_is_new() {
         let mut counter = Counter::new(&serde_yaml::from_str("reason: Kill").unwrap()).unwrap();
-        let event = |uid, reason, count| json!({"metadata": {"uid": uid}, "reason": reason, "count": count});
+        let event = |uid, reason, count| {
+            Event::deserialize(json!({"metadata": {"uid": uid}, "reason": reason, "count": count})).unwrap()
+        };
         assert!(counter.sample(vec![Change::Listed(vec![event("a", "Killing", 4)])]).seen.is_empty());
         assert!(counter.sample(vec![Change::Broken("down".into())]).blind.is_some());
         let list = vec![event("a", "Killing", 6), event("b", "Killing", 1), event("c", "Pulled", 1)];

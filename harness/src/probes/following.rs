@@ -7,18 +7,22 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures::StreamExt;
 use tokio::time::{MissedTickBehavior, interval, sleep};
+use unkind_agent::clock::Monotonic;
+use unkind_agent::protocol::Sampler;
+use unkind_agent::sampling::produced;
+use unkind_agent::sampling::schedule::Samples;
+use unkind_agent::wait::seconds;
+use unkind_core::history::{Cadence, Sample, Stamped};
+use unkind_core::moment::Moment;
 
 use super::address::Address;
+use super::remote::start_sampler;
 use super::vantage::{Post, Posting};
-use super::{Remote, Samples};
-use crate::clock::Moment;
-use crate::cluster::{Cluster, Tenancy, produced};
-use crate::history::{Cadence, Sample, Stamped};
-use crate::wait::seconds;
+use crate::cluster::{Cluster, Tenancy};
 
 const LOOK: Duration = Duration::from_millis(50);
 
-/// Longer than the census needs to see that a pod has gone.
+/// Longer than it takes to see that a pod has gone.
 const GRACE: Duration = seconds(2);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,15 +52,15 @@ async fn next(leg: &mut Option<Leg>) -> Result<Stamped<Sample>> {
     leg.samples.next().await.context("its agent ended")?
 }
 
-impl<F: Fn(Aim) -> Result<Remote> + Send + 'static> Following<F> {
+impl<F: Fn(Aim) -> Result<Sampler> + Send + 'static> Following<F> {
     fn aim(&mut self) -> Option<Aim> {
         let to = self.address.as_mut().map(|address| address.latest(&self.cluster));
         Some(Aim { post: self.posting.post(&self.cluster)?, to })
     }
 
     fn start(&self, aim: Aim) -> Result<Leg> {
-        let samples = (self.remote)(aim)?.start_at(&self.cluster, aim.post, self.cadence)?;
-        Ok(Leg { aim, samples, _tenancy: self.cluster.occupy(aim.post.host) })
+        let samples = start_sampler(&self.cluster.machines, (self.remote)(aim)?, aim.post, self.cadence);
+        Ok(Leg { aim, samples, _tenancy: self.cluster.machines.occupy(aim.post.host) })
     }
 
     /// An agent cannot start in a pod that has just gone. Any other failure ends the probe.

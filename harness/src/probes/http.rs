@@ -5,23 +5,19 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
-use bytes::Bytes;
-use http_body_util::{BodyExt, Empty};
-use hyper_util::rt::TokioIo;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tokio_util::task::AbortOnDropHandle;
+use serde::Deserialize;
+use unkind_agent::protocol::{HttpRequest, Sampler};
+use unkind_agent::sampling::schedule::Samples;
+use unkind_core::history::Cadence;
+use unkind_core::vocabulary::metric::{Metric, REQUESTS, STATUSES};
+use unkind_core::vocabulary::values::{Name, UrlPath};
+use unkind_core::vocabulary::{Hostname, Pods, Scope, Shape, Target};
 
 use super::destination::Destination;
-use super::{Probe, Remote, Samples, Vantage, exactly_one, schedule, tcp};
+use super::probe::{Probe, exactly_one};
+use super::vantage::Vantage;
 use crate::cluster::Cluster;
-use crate::history::{Cadence, Outcome};
-use crate::scenario::metric::{Metric, REQUESTS, STATUSES};
-use crate::scenario::values::{Name, UrlPath};
-use crate::scenario::{Host, Pods, Scope, Shape, Target};
-
-/// A longer body is left unread.
-const MOST_BYTES: usize = 16 << 20;
 
 /// Sends a GET on a new connection every 100ms, to one of `ingress`, `edge`, `service`, `pod` and `node`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -56,8 +52,8 @@ pub fn metrics() -> Vec<Metric> {
 impl HttpProbe {
     fn destination(&self, shape: &Shape) -> Result<Destination> {
         match (&self.ingress, &self.edge) {
-            (Some(_), _) => Ok(Destination::Machine(Target::Host(shape.ingress_node))),
-            (_, Some(_)) => Ok(Destination::Machine(Target::Host(Host::Edge))),
+            (Some(_), _) => Ok(Destination::Machine(Target::Hostname(shape.ingress_node))),
+            (_, Some(_)) => Ok(Destination::Machine(Target::Hostname(Hostname::Edge))),
             _ => Destination::chosen(
                 self.service.as_ref(),
                 self.pod.as_ref(),
@@ -99,40 +95,10 @@ impl Probe for HttpProbe {
         let (path, host) = (path.to_owned(), self.host.clone());
         let remote = move |address: SocketAddrV4| {
             let host = host.as_ref().map_or_else(|| address.ip().to_string(), ToString::to_string);
-            Remote::Http(Request { address, path: path.clone(), host })
+            Sampler::Http(HttpRequest { address, path: path.clone(), host })
         };
         self.destination(&cluster.shape)?
             .follow(cluster, (self.from.as_ref(), self.port), remote, cadence)
             .await
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Request {
-    address: SocketAddrV4,
-    path: String,
-    host: String,
-}
-
-impl Request {
-    pub fn samples(self, cadence: Cadence) -> Samples {
-        schedule::requests(cadence, move || self.clone().send())
-    }
-
-    async fn send(self) -> Result<Outcome> {
-        let stream = tcp::connect(self.address).await?;
-        let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
-        let _connection = AbortOnDropHandle::new(tokio::spawn(connection));
-        let request = hyper::Request::get(self.path).header("host", self.host).header("user-agent", "unkind");
-        let request = request.header("connection", "close").body(Empty::<Bytes>::new())?;
-        let (head, mut body) = sender.send_request(request).await?.into_parts();
-        // An answer that breaks off is a failure, whatever its status.
-        let mut read = 0;
-        while read < MOST_BYTES
-            && let Some(frame) = body.frame().await
-        {
-            read += frame?.data_ref().map_or(0, Bytes::len);
-        }
-        Ok(Outcome::Status(head.status.as_u16()))
     }
 }

@@ -7,13 +7,13 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
-
-use super::{Samples, schedule};
-use crate::clock::Moment;
-use crate::history::{Cadence, Outcome, Sample};
-use crate::scenario::Unit;
-use crate::scenario::metric::Metric;
-use crate::wait::seconds;
+use unkind_agent::clock::Monotonic;
+use unkind_agent::sampling::schedule::{self, Samples};
+use unkind_agent::wait::seconds;
+use unkind_core::history::{Cadence, Sample};
+use unkind_core::moment::Moment;
+use unkind_core::vocabulary::metric::Metric;
+use unkind_core::vocabulary::{Outcome, Unit};
 
 const CHECK_EVERY: Duration = seconds(1);
 
@@ -97,8 +97,9 @@ where
 
 #[cfg(test)]
 mod tests {
+    use unkind_core::vocabulary::Value;
+
     use super::*;
-    use crate::history::Value;
 
     #[test]
     fn only_a_fresh_list_that_came_after_a_write_can_lose_it() {

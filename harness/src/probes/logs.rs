@@ -1,35 +1,22 @@
 //! Lines of logs, read on the machines that write them.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
-use regex::Regex;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::Command;
-use tokio::time::sleep;
+use serde::Deserialize;
+use unkind_agent::protocol::{Containers, LogFilter, LogSource, Sampler};
+use unkind_agent::sampling::schedule::Samples;
+use unkind_core::history::Cadence;
+use unkind_core::vocabulary::metric::Metric;
+use unkind_core::vocabulary::values::{Name, Pattern};
+use unkind_core::vocabulary::{Component, Hostname, Pods, Scope, Target};
 
-use super::{Probe, Remote, Samples, exactly_one, remote, schedule};
-use crate::agent::logs::{Tail, of_pod};
-use crate::agent::{Containers, relabelled_inventory, standing, supervisor};
-use crate::cluster::process::Supervisor;
-use crate::cluster::{Cluster, process, produced};
-use crate::history::{Cadence, Sample};
-use crate::scenario::metric::Metric;
-use crate::scenario::values::{Name, Pattern};
-use crate::scenario::{Component, Host, Pods, Scope, Target};
-use crate::wait::{seconds, until};
-
-/// The lines of one report that keep their text. The rest are only counted.
-const QUOTED: usize = 3;
-
-const PAUSE: Duration = Duration::from_millis(200);
+use super::probe::{Probe, exactly_one};
+use super::remote;
+use crate::cluster::{Cluster, Supervisor, containers_of};
 
 /// Counts the new lines that match in the logs of a `component` or of some `pods`. It needs no API server.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -80,10 +67,13 @@ impl Probe for LogsProbe {
         let search = |host| {
             (
                 host,
-                Remote::Logs(Search { matching: self.matching.clone(), source: self.source(cluster, host) }),
+                Sampler::Logs(LogFilter {
+                    matching: self.matching.clone(),
+                    source: self.source(cluster, host),
+                }),
             )
         };
-        remote::merged(cluster, hosts.into_iter().map(search).collect(), cadence)
+        Ok(remote::merged(&cluster.machines, hosts.into_iter().map(search).collect(), cadence))
     }
 }
 
@@ -93,168 +83,18 @@ impl LogsProbe {
         self.component.unwrap_or(Component::Kubelet)
     }
 
-    fn source(&self, cluster: &Cluster, host: Host) -> Source {
+    fn source(&self, cluster: &Cluster, host: Hostname) -> LogSource {
         if let Some(pods) = self.pods.clone() {
-            return Source::Pods(Containers::matching(
+            return LogSource::Pods(Containers::matching(
                 pods,
                 self.container.as_ref().map(ToString::to_string),
             ));
         }
-        match cluster.process(self.runner(), host).supervisor {
-            Supervisor::Systemd(component) => Source::Unit(component),
-            Supervisor::Manifest(component) => Source::Pods(process::containers_of(component)),
-            Supervisor::Kubelet(containers) => Source::Pods(containers),
-            Supervisor::Agent => Source::ExternalEtcd,
+        match cluster.components.process(self.runner(), host).supervisor {
+            Supervisor::Systemd(component) => LogSource::Unit(component),
+            Supervisor::Manifest(component) => LogSource::Pods(containers_of(component)),
+            Supervisor::Kubelet(containers) => LogSource::Pods(containers),
+            Supervisor::Agent => LogSource::ExternalEtcd,
         }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-enum Source {
-    Unit(Component),
-    ExternalEtcd,
-    Pods(Containers),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Search {
-    matching: Pattern,
-    source: Source,
-}
-
-impl Search {
-    pub async fn samples(self, cadence: Cadence) -> Result<Samples> {
-        let pattern = Regex::new(&self.matching)?;
-        Ok(match self.source {
-            Source::Unit(unit) => {
-                let mut lines = produced(move |sender| async move {
-                    // Just after a boot there may be no journal yet, and then journalctl exits.
-                    loop {
-                        follow_journal(unit, |line| drop(sender.send(Ok(line)))).await?;
-                        sleep(PAUSE).await;
-                    }
-                });
-                schedule::sequential(cadence, move || {
-                    Ok(counted(&pattern, schedule::backlog::<String>(&mut lines)?.iter().map(String::as_str)))
-                })
-            }
-            Source::ExternalEtcd => tail(supervisor::LOG, cadence, move |lines| {
-                counted(&pattern, lines.iter().map(String::as_str))
-            }),
-            Source::Pods(containers) => tail_pods(containers, pattern, cadence).await?,
-        })
-    }
-}
-
-async fn follow_journal(unit: Component, emit: impl Fn(String)) -> Result<()> {
-    let mut command = Command::new("journalctl");
-    // `--merge`, because each boot has a machine id of its own.
-    command.args(["--merge", "-q", "-f", "-n0", "-ocat", "-u", unit.name()]);
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .kill_on_drop(true)
-        .spawn()?;
-    let mut lines = BufReader::new(child.stdout.take().context("journalctl has no output")?).split(b'\n');
-    let read = async {
-        while let Some(line) = lines.next_segment().await? {
-            emit(String::from_utf8_lossy(&line).into_owned());
-        }
-        Ok(())
-    };
-    // Its silence would read as a quiet log.
-    let paused = async {
-        while child.id().and_then(|pid| standing::state(pid.try_into().ok()?)) != Some('T') {
-            sleep(PAUSE).await;
-        }
-        anyhow::bail!("journalctl hangs")
-    };
-    tokio::select! {
-        ended = read => ended,
-        ended = paused => ended,
-    }
-}
-
-/// Makes each sample from the lines that a file has gained.
-pub fn tail(path: &str, cadence: Cadence, read: impl Fn(&[String]) -> Sample + Send + 'static) -> Samples {
-    let files = [PathBuf::from(path)];
-    let mut tail = Tail::from_the_end_of(&files);
-    schedule::sequential(cadence, move || {
-        let vacuous = !files.iter().any(|file| file.exists());
-        Ok(Sample { vacuous, ..read(&tail.new_lines(&files)) })
-    })
-}
-
-/// The name of each pod's log folder, and whether it is one of these pods.
-type Folders = BTreeMap<String, bool>;
-
-async fn folders(pods: &Pods) -> Result<Folders> {
-    let all = relabelled_inventory().await?.0.into_iter();
-    Ok(all.map(|pod| (format!("{}_{}_{}", pod.namespace, pod.name, pod.uid), pod.is_in(pods))).collect())
-}
-
-async fn tail_pods(
-    Containers { pods, name, .. }: Containers,
-    pattern: Regex,
-    cadence: Cadence,
-) -> Result<Samples> {
-    let files = move |folders: &Folders, matching: bool| -> Vec<PathBuf> {
-        let all = folders
-            .iter()
-            .filter(|(_, matches)| **matches == matching)
-            .flat_map(|(folder, _)| of_pod(folder));
-        all.filter(|(container, _)| name.as_ref().is_none_or(|name| name == container))
-            .map(|(_, file)| file)
-            .collect()
-    };
-    // Without a first list, the old lines of pods that are already there would count as new.
-    let mut known = until(seconds(120), "the container runtime", || folders(&pods)).await?;
-    let mut tail = Tail::from_the_end_of(&[files(&known, true), files(&known, false)].concat());
-    let mut updates = produced(move |sender| async move {
-        loop {
-            sleep(PAUSE).await;
-            // No pod can start while the runtime is away.
-            sender.send(Ok(folders(&pods).await.unwrap_or_default())).ok();
-        }
-    });
-    let mut vacuous = true;
-    Ok(schedule::sequential(cadence, move || {
-        for update in schedule::backlog::<Folders>(&mut updates)? {
-            // What a pod wrote before it gained a label does not count.
-            tail.pass_over(&files(&update, false));
-            known.extend(update);
-        }
-        let files = files(&known, true);
-        vacuous &= files.is_empty();
-        let lines = tail.new_lines(&files);
-        Ok(Sample { vacuous, ..counted(&pattern, lines.iter().map(|line| message(line))) })
-    }))
-}
-
-/// A container's line, without the time, the stream and the flag that the runtime puts first.
-fn message(line: &str) -> &str {
-    line.splitn(4, ' ').nth(3).unwrap_or_default()
-}
-
-fn counted<'a>(pattern: &Regex, lines: impl Iterator<Item = &'a str>) -> Sample {
-    let mut sample = Sample::default();
-    for (index, line) in lines.filter(|line| pattern.is_match(line)).enumerate() {
-        sample.count("lines", if index < QUOTED { line } else { "" });
-    }
-    sample
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_match_counts_and_the_first_few_are_quoted() {
-        let lines =
-            ["2020-01-01T00:00:00Z stderr F lost the leader", "2020-01-01T00:00:00Z stdout F fine"].repeat(5);
-        let sample = counted(&Regex::new("^lost").unwrap(), lines.into_iter().map(message));
-        let texts: Vec<_> = sample.seen.iter().map(|(_, text)| text.as_str()).collect();
-        assert_eq!(texts, ["lost the leader", "lost the leader", "lost the leader", "", ""]);
     }
 }

@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 use serde_json::Value;
+use unkind_core::vocabulary::Pods;
 
-use crate::cluster::Cluster;
-use crate::cluster::api::{Api, Location, items, text};
-use crate::scenario::Pods;
+use crate::cluster::{Api, Cluster, Location, items, name_of};
 
 /// The most similar of the real names, unless `wanted` is one of them or none is like it.
 pub fn among(wanted: &str, real: impl IntoIterator<Item = String>) -> Option<String> {
@@ -15,7 +14,7 @@ pub fn among(wanted: &str, real: impl IntoIterator<Item = String>) -> Option<Str
 }
 
 pub fn name(wanted: &str, objects: &[Value]) -> Option<String> {
-    among(wanted, objects.iter().map(|object| text(object, "/metadata/name").to_owned()))
+    among(wanted, objects.iter().flat_map(name_of).map(str::to_owned))
 }
 
 pub async fn namespace(wanted: Option<&str>, api: &Api) -> Result<Option<String>> {
@@ -30,9 +29,9 @@ pub fn label(selector: &str, labels: &[String]) -> Option<String> {
 
 /// Needs no API server.
 pub fn pods(wanted: &Pods, cluster: &Cluster) -> Option<String> {
-    let census = cluster.census();
-    let namespaces = census.pods().map(|(_, pod)| pod.namespace.clone());
-    let labels = census.pods().flat_map(|(_, pod)| &pod.labels).map(|(key, value)| format!("{key}={value}"));
+    let states = cluster.pods.states();
+    let namespaces = states.pods().map(|(_, pod)| pod.namespace.clone());
+    let labels = states.pods().flat_map(|(_, pod)| &pod.labels).map(|(key, value)| format!("{key}={value}"));
     let namespace = wanted.namespace.as_ref().and_then(|namespace| among(namespace, namespaces));
     namespace.or_else(|| label(&wanted.selector.to_string(), &labels.collect::<Vec<_>>()))
 }

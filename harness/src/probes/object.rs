@@ -13,14 +13,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value as Json;
 use tokio::time::sleep;
+use unkind_agent::sampling::produced;
+use unkind_agent::sampling::schedule::{self, Samples};
+use unkind_core::history::{Cadence, Sample};
+use unkind_core::vocabulary::metric::Metric;
+use unkind_core::vocabulary::values::{Field, Name, ObjectRef};
+use unkind_core::vocabulary::{Scope, Selector, Unit, Value};
 
-use super::{Probe, Samples, nearest, schedule};
-use crate::cluster::api::{Api, Location, items, text};
-use crate::cluster::{Change, Cluster, produced};
-use crate::history::{Cadence, Sample, Value};
-use crate::scenario::metric::Metric;
-use crate::scenario::values::{Field, Name, ObjectRef};
-use crate::scenario::{Scope, Selector, Unit};
+use super::nearest;
+use super::probe::Probe;
+use crate::cluster::{Api, Change, Cluster, Location, items, name_of};
 
 /// Reads an object, or a list, every 200ms. A watch adds what happens in between, so a brief flap is seen.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -173,7 +175,7 @@ impl Holdings {
         let found = field.map(|field| field.read(object)).unwrap_or_default();
         let values =
             found.into_iter().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-        self.0.insert(text(object, "/metadata/name").to_owned(), values.collect());
+        self.0.extend(name_of(object).map(|name| (name.to_owned(), values.collect())));
     }
 
     fn value(&self) -> String {
@@ -236,10 +238,10 @@ impl Mirror {
                     (self.holdings, self.broken) = (Holdings::of(&objects, self.field.as_ref()), None)
                 }
                 Change::Event(event) => {
-                    let exists = event.r#type != "DELETED";
+                    let exists = !event.is_deletion;
                     match exists {
                         true => self.holdings.put(&event.object, self.field.as_ref()),
-                        false => drop(self.holdings.0.remove(text(&event.object, "/metadata/name"))),
+                        false => drop(name_of(&event.object).map(|name| self.holdings.0.remove(name))),
                     }
                     let exists =
                         self.is_named.then(|| ("exists".to_owned(), Value::from(exists.to_string())));
@@ -266,7 +268,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::cluster::api::WatchEvent;
+    use crate::cluster::WatchEvent;
 
     fn object(name: &str, values: &[&str]) -> Json {
         json!({"metadata": {"name": name}, "values": values})
@@ -275,8 +277,7 @@ mod tests {
     #[test]
     fn a_flap_between_two_ticks_is_seen() {
         let mut mirror = Mirror::new(".values[*]".parse().ok(), true);
-        let set =
-            |value| Change::Event(WatchEvent { r#type: "MODIFIED".into(), object: object("a", &[value]) });
+        let set = |value| Change::Event(WatchEvent { is_deletion: false, object: object("a", &[value]) });
         let sample = mirror.sample(vec![
             Change::Listed(vec![object("a", &["up"])]),
             set("down"),

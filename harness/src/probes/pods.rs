@@ -7,15 +7,16 @@ use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use unkind_agent::sampling::schedule::{self, Samples};
+use unkind_core::history::{Cadence, Sample};
+use unkind_core::vocabulary::metric::Metric;
+use unkind_core::vocabulary::values::Name;
+use unkind_core::vocabulary::{Pods, Selector, Unit};
 
-use super::{Probe, Samples, nearest, schedule};
-use crate::cluster::Cluster;
-use crate::cluster::api::{Api, Location, items};
+use super::nearest;
+use super::probe::Probe;
 use crate::cluster::readiness::is_ready_pod;
-use crate::history::{Cadence, Sample};
-use crate::scenario::metric::Metric;
-use crate::scenario::values::Name;
-use crate::scenario::{Pods, Selector, Unit};
+use crate::cluster::{Api, Cluster, Location};
 
 /// Counts some pods every 400ms. Only `ready` needs the API; the rest comes from the nodes' runtimes.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -46,8 +47,8 @@ pub fn location(pods: &Pods) -> Location {
 }
 
 async fn ready(api: Api, location: Location) -> Result<(usize, bool)> {
-    let list = api.list(&location).await?;
-    Ok((items(&list).iter().filter(|pod| is_ready_pod(pod)).count(), !items(&list).is_empty()))
+    let pods = api.read_all(&location.path()).await?;
+    Ok((pods.iter().filter(|pod| is_ready_pod(pod)).count(), !pods.is_empty()))
 }
 
 impl PodsProbe {
@@ -75,19 +76,19 @@ impl Probe for PodsProbe {
     }
 
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
-        cluster.await_census().await?;
+        cluster.pods.await_reports().await?;
         let pods = self.pods();
-        let (cluster, mut cursor) = (cluster.clone(), cluster.census().endings.len());
+        let (cluster, mut cursor) = (cluster.clone(), cluster.pods.states().endings.len());
         let begin = move || {
-            cluster.check_census()?;
-            let (census, mut sample) = (cluster.census(), Sample::default());
-            let matching: Vec<_> = census.pods().map(|(_, pod)| pod).filter(|pod| pod.is_in(&pods)).collect();
+            cluster.pods.check()?;
+            let (states, mut sample) = (cluster.pods.states(), Sample::default());
+            let matching: Vec<_> = states.pods().map(|(_, pod)| pod).filter(|pod| pod.is_in(&pods)).collect();
             sample.set("running", matching.iter().filter(|pod| pod.is_running()).count());
-            for ending in census.endings.iter().skip(cursor).filter(|ending| ending.pod.is_in(&pods)) {
+            for ending in states.endings.iter().skip(cursor).filter(|ending| ending.pod.is_in(&pods)) {
                 let tally = if ending.container.is_some() { "restarted" } else { "killed" };
                 sample.count(tally, &format!("{} on {}", ending.pod.title(), ending.node));
             }
-            cursor = census.endings.len();
+            cursor = states.endings.len();
             sample.vacuous = matching.is_empty() && sample.seen.is_empty();
             Ok((sample, ready(cluster.api.clone(), location(&pods))))
         };

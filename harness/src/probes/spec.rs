@@ -7,12 +7,13 @@ use anyhow::{Result, ensure};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{DeserializeSeed, Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use unkind_agent::wait::seconds;
+use unkind_core::history::Cadence;
+use unkind_core::vocabulary::values::Span;
+use unkind_core::vocabulary::{Probed, Scope, limits, listed};
 
-use super::{KEYS, Probe, kinds, read_options, schemas};
-use crate::history::Cadence;
-use crate::scenario::values::Span;
-use crate::scenario::{Scope, limits, listed};
-use crate::wait::seconds;
+use super::kinds::{KEYS, probe_kinds, read_options, schemas};
+use super::probe::Probe;
 
 const SLOWEST: Duration = seconds(60);
 
@@ -45,6 +46,14 @@ impl ProbeSpec {
         );
         ensure!(!timeout.is_zero() && timeout <= SLOWEST, "`timeout` must be above 0 and at most {most}");
         self.probe.validate(scope)
+    }
+
+    pub fn as_probed(&self, name: &str) -> Probed {
+        Probed {
+            name: name.to_owned(),
+            may_be_empty: self.may_be_empty,
+            asks_ingress: self.probe.asks_ingress(),
+        }
     }
 
     pub fn sends_requests(&self) -> bool {
@@ -90,7 +99,7 @@ impl<'de> Visitor<'de> for SpecVisitor {
                 }
             }
         }
-        let names = || listed(kinds().into_iter().map(|(name, _)| name));
+        let names = || listed(probe_kinds().into_iter().map(|(name, _)| name));
         let (_, probe) =
             chosen.ok_or_else(|| A::Error::custom(format!("a probe needs a kind: {}", names())))?;
         Ok(ProbeSpec { probe, baseline, may_be_empty, every, timeout })

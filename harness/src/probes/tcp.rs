@@ -1,21 +1,22 @@
 //! TCP connections, closed as soon as they are made.
 
-use std::net::SocketAddrV4;
 use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tokio::net::TcpStream;
+use unkind_agent::protocol::Sampler;
+use unkind_agent::sampling::schedule::Samples;
+use unkind_core::history::Cadence;
+use unkind_core::vocabulary::metric::{Metric, REQUESTS};
+use unkind_core::vocabulary::values::Name;
+use unkind_core::vocabulary::{Pods, Scope, Target};
 
 use super::destination::Destination;
-use super::{Probe, Remote, Samples, Vantage, exactly_one, schedule};
+use super::probe::{Probe, exactly_one};
+use super::vantage::Vantage;
 use crate::cluster::Cluster;
-use crate::history::{Cadence, Outcome};
-use crate::scenario::metric::{Metric, REQUESTS};
-use crate::scenario::values::Name;
-use crate::scenario::{Pods, Scope, Target};
 
 /// Opens a connection every 100ms, to one of `service`, `pod` and `node`, and sends nothing.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -66,35 +67,6 @@ impl Probe for TcpProbe {
     }
 
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
-        self.destination()?.follow(cluster, (self.from.as_ref(), self.port), Remote::Tcp, cadence).await
-    }
-}
-
-pub fn samples(address: SocketAddrV4, cadence: Cadence) -> Samples {
-    schedule::requests(cadence, move || async move { Ok(connect(address).await.map(|_| Outcome::Ok)?) })
-}
-
-/// A connection that ends with a reset. An orderly close holds its port for a minute, and a fast
-/// probe would run out of ports.
-pub async fn connect(address: SocketAddrV4) -> std::io::Result<TcpStream> {
-    let stream = TcpStream::connect(address).await?;
-    stream.set_zero_linger().map(|()| stream)
-}
-
-#[cfg(test)]
-mod tests {
-    use std::io::{ErrorKind, Read};
-    use std::net::{Ipv4Addr, TcpListener};
-
-    use super::*;
-
-    #[tokio::test]
-    async fn a_connection_ends_with_a_reset_and_so_frees_its_port() {
-        let server = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        let address = SocketAddrV4::new(Ipv4Addr::LOCALHOST, server.local_addr().unwrap().port());
-        let client = connect(address).await.unwrap();
-        let (mut accepted, _) = server.accept().unwrap();
-        drop(client);
-        assert_eq!(accepted.read(&mut [0]).unwrap_err().kind(), ErrorKind::ConnectionReset);
+        self.destination()?.follow(cluster, (self.from.as_ref(), self.port), Sampler::Tcp, cadence).await
     }
 }

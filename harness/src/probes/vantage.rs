@@ -7,10 +7,10 @@ use schemars::{JsonSchema, json_schema};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, IntoDeserializer, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use unkind_agent::protocol::Sandbox;
+use unkind_core::vocabulary::{Hostname, Pods, Shape, Target};
 
-use crate::agent::Sandbox;
 use crate::cluster::{Cluster, Power};
-use crate::scenario::{Host, Pods, Shape, Target};
 
 /// A machine, or with `{pod: PODS}` the network namespace of one of them that runs.
 #[derive(Clone, Debug)]
@@ -25,7 +25,7 @@ enum Place {
 
 impl Vantage {
     pub fn outside() -> Self {
-        Self(Place::Machine(Target::Host(Host::Client)))
+        Self(Place::Machine(Target::Hostname(Hostname::Client)))
     }
 
     /// A node, since only nodes have routes to services and pods.
@@ -59,7 +59,7 @@ impl Vantage {
 /// Where an agent runs.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Post {
-    pub host: Host,
+    pub host: Hostname,
     /// The process id of the sandbox of the pod that it follows.
     pub pod: Option<i32>,
     /// Whether it is in that pod's network.
@@ -67,7 +67,7 @@ pub struct Post {
 }
 
 impl Post {
-    pub fn on(host: Host) -> Self {
+    pub fn on(host: Hostname) -> Self {
         Self { host, pod: None, is_inside: false }
     }
 }
@@ -75,11 +75,11 @@ impl Post {
 /// The places from which a probe may sample, and the one that it uses.
 pub enum Posting {
     /// The first is in use.
-    Machines(Vec<Host>),
+    Machines(Vec<Hostname>),
     Pod {
         pods: Pods,
         uid: String,
-        node: Host,
+        node: Hostname,
         is_inside: bool,
     },
 }
@@ -87,30 +87,30 @@ pub enum Posting {
 impl Posting {
     /// With the first running pod by name: inside its network, or on its node.
     pub fn beside(pods: &Pods, cluster: &Cluster, is_inside: bool) -> Result<Self> {
-        let census = cluster.census();
+        let states = cluster.pods.states();
         let (node, pod) =
-            census.follow(pods, None, |_| true).with_context(|| format!("no running pod matches {pods}"))?;
+            states.follow(pods, None, |_| true).with_context(|| format!("no running pod matches {pods}"))?;
         Ok(Self::Pod { pods: pods.clone(), uid: pod.uid.clone(), node, is_inside })
     }
 
     /// The place to use now, if there is any.
     pub fn post(&mut self, cluster: &Cluster) -> Option<Post> {
-        let is_on = |host: &Host| cluster.power(*host).0 == Power::On;
+        let is_on = |host: &Hostname| cluster.machines.power(*host).0 == Power::On;
         match self {
             Self::Machines(hosts) => {
                 if !hosts.first().is_some_and(is_on) {
                     // A node that has just started again may not route to Services yet.
-                    hosts.sort_by_cached_key(|host| (!is_on(host), cluster.power(*host).1));
+                    hosts.sort_by_cached_key(|host| (!is_on(host), cluster.machines.power(*host).1));
                 }
                 hosts.first().copied().filter(is_on).map(Post::on)
             }
             Self::Pod { pods, uid, node, is_inside } => {
                 let up: Vec<_> = cluster.shape.nodes().into_iter().filter(is_on).collect();
-                let census = cluster.census();
+                let states = cluster.pods.states();
                 let is_up = |pod: &Sandbox| {
-                    census.pods().any(|(node, other)| other.id == pod.id && up.contains(&node))
+                    states.pods().any(|(node, other)| other.id == pod.id && up.contains(&node))
                 };
-                let found = census.follow(pods, up.contains(node).then_some(uid.as_str()), is_up);
+                let found = states.follow(pods, up.contains(node).then_some(uid.as_str()), is_up);
                 if let Some((host, pod)) = found {
                     (*node, *uid) = (host, pod.uid.clone());
                 }

@@ -13,15 +13,16 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::sleep;
+use unkind_agent::sampling::produced;
+use unkind_agent::sampling::schedule::{self, Samples};
+use unkind_agent::wait::{limited, seconds};
+use unkind_core::history::{Cadence, Sample};
+use unkind_core::vocabulary::Unit;
+use unkind_core::vocabulary::metric::Metric;
 
 use super::etcd_clients::Clients;
-use super::{Probe, Samples, schedule, token};
-use crate::cluster::api::{Api, Location, Patch, text};
-use crate::cluster::{Cluster, produced};
-use crate::history::{Cadence, Sample};
-use crate::scenario::Unit;
-use crate::scenario::metric::Metric;
-use crate::wait::{limited, seconds};
+use super::probe::{Probe, token};
+use crate::cluster::{Api, Cause, Cluster, Location, Patch, version_of};
 
 const REOPEN: Duration = Duration::from_millis(250);
 /// A watch that is further behind may be stuck, and then shows no gap because it shows nothing.
@@ -117,7 +118,7 @@ impl Store {
                 let data = json!({"value": value.to_string()});
                 let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": location.name}, "data": data});
                 let map = limited(limit, "a write", api.patch(&location.path(), Patch::Apply, &map)).await?;
-                Ok(text(&map, "/metadata/resourceVersion").parse()?)
+                Ok(version_of(&map)?.parse()?)
             }
             Self::Etcd(clients, key) => {
                 let key = key.clone();
@@ -146,15 +147,13 @@ impl Store {
 
     async fn keep_watching(&self, mut version: i64, sender: &Sender) {
         for turn in 0.. {
-            let why = match self.watch(turn, &mut version, sender).await {
-                Ok(()) => "the watch ended".to_owned(),
-                Err(error) => format!("{error:#}"),
-            };
+            let watched = self.watch(turn, &mut version, sender).await;
             // The API server has forgotten that version, and 0 asks for the present.
-            if why.contains("too old") {
+            if watched.as_ref().is_err_and(|error| Cause::of(error) == Some(Cause::Expired)) {
                 version = 0;
                 sender.send(Ok(News::Compacted)).ok();
             }
+            let why = watched.map_or_else(|error| format!("{error:#}"), |()| "the watch ended".to_owned());
             sender.send(Ok(News::Broken(why))).ok();
             sleep(REOPEN).await;
         }
@@ -167,9 +166,10 @@ impl Store {
                 let mut events = api.watch(location, &version.to_string()).await?.boxed();
                 sender.send(Ok(News::Opened)).ok();
                 while let Some(event) = events.try_next().await? {
-                    *version = text(&event.object, "/metadata/resourceVersion").parse()?;
-                    if event.r#type != "DELETED" {
-                        sender.send(Ok(News::Received(text(&event.object, "/data/value").parse()?))).ok();
+                    *version = version_of(&event.object)?.parse()?;
+                    if !event.is_deletion {
+                        let value = event.object["data"]["value"].as_str().context("the value has gone")?;
+                        sender.send(Ok(News::Received(value.parse()?))).ok();
                     }
                 }
             }

@@ -3,11 +3,11 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use unkind_core::judge::Verdict;
 
+use super::repeats::Repeats;
 use super::run::RunReport;
-use super::suite::Repeats;
 use super::text::seconds;
-use crate::judge::Verdict;
 
 /// A recovery is slower only if it passes both, since short ones vary much and long ones by seconds.
 const SLOWER_TIMES: f64 = 1.25;
@@ -73,8 +73,8 @@ fn median_recovery(repeats: &Repeats, title: &str) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::Report;
     use crate::report::fixtures::run;
+    use crate::report::suite::Report;
 
     fn count(before: RunReport, after: RunReport) -> usize {
         let [before, after] = [before, after].map(|run| Report::new(vec![run], None, 1));

@@ -3,9 +3,8 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-
-use crate::judge::Verdict;
-use crate::scenario::listed;
+use unkind_core::judge::Verdict;
+use unkind_core::vocabulary::listed;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Explored {

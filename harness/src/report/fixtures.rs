@@ -1,8 +1,9 @@
 //! Runs for the tests of this module.
 
+use unkind_core::judge::{Record, Status, StepVerdict, Verdict};
+use unkind_core::vocabulary::Release;
+
 use super::run::{Check, RunReport, StepReport};
-use crate::judge::{Record, Status, StepVerdict, Verdict};
-use crate::scenario::Release;
 
 /// A run on this Kubernetes with one step, which recovered in `recovery` seconds.
 pub fn run(kubernetes: &str, verdict: Verdict, recovery: f64) -> RunReport {

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestSuite};
+use unkind_core::judge::{StepVerdict, Verdict};
 
 use super::run::{Check, RunReport, StepReport, models_note, step_word};
 use super::suite::Report;
 use super::text::{line, lines};
-use crate::judge::{StepVerdict, Verdict};
 
 pub fn render(report: &Report) -> Result<String> {
     let mut xml = quick_junit::Report::new("unkind");
@@ -105,8 +105,9 @@ fn with_message(mut status: TestCaseStatus, message: &str) -> TestCaseStatus {
 
 #[cfg(test)]
 mod tests {
+    use unkind_core::judge::Record;
+
     use super::*;
-    use crate::judge::Record;
 
     #[test]
     fn a_run_without_steps_has_a_case_with_its_reason() {

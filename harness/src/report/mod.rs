@@ -5,21 +5,25 @@ mod explored;
 mod files;
 #[cfg(test)]
 mod fixtures;
+mod history_file;
 mod html;
 mod junit;
 mod markdown;
 mod plain;
+mod repeats;
 mod reuse;
 mod run;
 mod saved;
 mod shard;
 mod suite;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use explored::{Explored, Found};
 pub use files::{PAGE_FILE, copy_run};
-pub use plain::verdict_text;
+pub use history_file::{HistoryWriter, read_history};
 pub use reuse::{earlier_report, remove_earlier_report};
 pub use run::{RunReport, label};
 pub use saved::SCENARIO_FILE;

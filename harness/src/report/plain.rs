@@ -1,11 +1,11 @@
 //! Results as text for a terminal.
 
 use console::{Color, style};
+use unkind_core::judge::{NEVER_RECORDED, Status, StepVerdict, Verdict};
 
 use super::run::{RunReport, models_note, step_word};
 use super::suite::Report;
 use super::text::{aligned, line};
-use crate::judge::{NEVER_RECORDED, Status, StepVerdict, Verdict};
 
 pub fn paint(text: &str, tint: Color, colour: bool) -> String {
     style(text).fg(tint).force_styling(colour).to_string()

@@ -46,7 +46,7 @@ pub fn remove_earlier_report(out: &Path) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::Report;
+    use crate::report::suite::Report;
 
     #[test]
     fn a_report_is_removed_whole_unless_one_of_its_files_is_somebody_elses() {

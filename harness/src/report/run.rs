@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use unkind_core::judge::{Judged, Judgement, Record, Status, StepVerdict, Verdict, judge};
+use unkind_core::vocabulary::{Release, Settings, listed};
 
 use super::text;
-use crate::judge::{Judged, Judgement, Record, Status, StepVerdict, Verdict, judge};
-use crate::scenario::{Plan, Release, Settings, listed};
+use crate::loading::Plan;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunReport {
@@ -114,7 +115,7 @@ fn rounded(seconds: f64) -> f64 {
 
 impl RunReport {
     /// `plan` is absent if the run was cut off before it saved its scenario.
-    pub(super) fn new(folder: &str, plan: Option<&Plan>, record: &Record) -> Self {
+    pub fn new(folder: &str, plan: Option<&Plan>, record: &Record) -> Self {
         let unsaved = || Judgement {
             verdict: Verdict::Inconclusive,
             reason: Some("the run's scenario was not saved".to_owned()),
@@ -122,7 +123,7 @@ impl RunReport {
             warnings: Vec::new(),
         };
         let Judgement { verdict, reason, steps: judged, warnings } =
-            plan.map_or_else(unsaved, |plan| judge(plan, record));
+            plan.map_or_else(unsaved, |plan| judge(&plan.criteria, record));
         let (begin, ready) = (record.begin.as_ref(), record.ready.as_ref());
         Self {
             scenario: begin.map_or(folder, |begin| begin.scenario.as_str()).to_owned(),
@@ -153,30 +154,36 @@ impl RunReport {
     }
 
     /// Prefers what was asked for, so that a repeat whose cluster never came up stays with the others.
-    pub(super) fn release(&self) -> Option<&Release> {
+    pub fn release(&self) -> Option<&Release> {
         self.asked.as_ref().or(self.versions.as_ref())
     }
 
     /// The same for all repeats of a run, and for no other run.
-    pub(super) fn title(&self) -> String {
+    pub fn title(&self) -> String {
         let labelled = self.release().map(|release| label(&self.scenario, release, &self.params));
         let control = if self.without_faults { " without faults" } else { "" };
         format!("{}{control}", labelled.as_ref().unwrap_or(&self.scenario))
     }
 
-    pub(super) fn checks_of(&self, position: usize) -> impl Iterator<Item = &Check> {
+    pub fn checks_of(&self, position: usize) -> impl Iterator<Item = &Check> {
         self.checks.iter().filter(move |check| check.position == position)
     }
 
+    /// Whether the bug that the scenario is about did not show, as a racy one may not.
+    pub fn missed_its_bug(&self) -> bool {
+        let has = |verdict| self.steps.iter().any(|step| step.verdict == verdict);
+        self.verdict == Verdict::Pass || (has(StepVerdict::NotReproduced) && !has(StepVerdict::Fail))
+    }
+
     /// What a suite's table says of it.
-    pub(super) fn remarks(&self) -> impl Iterator<Item = String> {
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
         let is_told = |warning: &String| self.reason.as_ref().is_some_and(|reason| reason.ends_with(warning));
         let untold = self.warnings.iter().filter(move |warning| !is_told(warning));
         self.reason.clone().into_iter().chain(untold.map(|warning| format!("warning: {warning}")))
     }
 
     /// Versions and times, as short phrases.
-    pub(super) fn facts(&self) -> Vec<String> {
+    pub fn facts(&self) -> Vec<String> {
         let start = if self.warm { "warm" } else { "cold" };
         let facts = [
             self.versions.as_ref().map(|v| format!("Kubernetes {}, etcd {}", v.kubernetes, v.etcd)),
@@ -201,7 +208,7 @@ impl StepReport {
         }
     }
 
-    pub(super) fn timing(&self) -> Option<String> {
+    pub fn timing(&self) -> Option<String> {
         self.recovery.map(|seconds| timing(seconds, self.heals, self.undisturbed))
     }
 }
@@ -221,7 +228,7 @@ fn checks(judged: &Judged, position: usize) -> impl Iterator<Item = Check> {
 }
 
 impl Check {
-    pub(super) fn word(&self) -> &'static str {
+    pub fn word(&self) -> &'static str {
         match self.status {
             Status::Held => "ok",
             Status::Unsure => "unsure",
@@ -230,7 +237,7 @@ impl Check {
     }
 
     /// When a failure showed, and what else explains it.
-    pub(super) fn explanation(&self) -> Option<String> {
+    pub fn explanation(&self) -> Option<String> {
         let at = self.at.filter(|_| self.status == Status::Failed).map(|at| format!("at {at:.1}s"));
         let parts: Vec<_> = at.into_iter().chain(self.detail.clone()).collect();
         (!parts.is_empty()).then(|| parts.join(": "))

@@ -5,12 +5,15 @@ use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
+use unkind_core::history::HISTORY_FILE;
+use unkind_core::judge::{Record, Verdict};
+use unkind_core::vocabulary::{Mistake, Step};
 
+use super::history_file::read_history;
 use super::run::RunReport;
-use crate::history;
-use crate::judge::{Record, Verdict};
+use crate::input::{Problem, Problems};
+use crate::loading::{Plan, Scenario};
 use crate::probes::ProbeSpec;
-use crate::scenario::{Mistake, Plan, Problem, Problems, Scenario, Step};
 
 /// The scenario's text as it was run.
 pub const SCENARIO_FILE: &str = "scenario.yaml";
@@ -23,8 +26,8 @@ impl RunReport {
     /// Judges by the expectations of `file`, if given, in place of the saved ones.
     pub fn against(folder: &Path, file: Option<&Path>) -> Result<Self> {
         let mut record = Record::default();
-        if folder.join(history::FILE).exists() {
-            history::read(folder, |event| record.absorb(event))?;
+        if folder.join(HISTORY_FILE).exists() {
+            read_history(folder, |event| record.absorb(event))?;
         }
         let settings = record.begin.as_ref().map(|begin| begin.settings.clone()).unwrap_or_default();
         let mut plan = saved_scenario(folder)?.map(|saved| saved.plan_as_saved(&settings)).transpose()?;
@@ -64,7 +67,7 @@ fn saved_scenario(folder: &Path) -> Result<Option<Scenario>> {
 }
 
 fn titles(plan: &Plan) -> Vec<&str> {
-    plan.steps.iter().map(|step| step.title.as_str()).collect()
+    plan.criteria.steps.iter().map(|step| step.title.as_str()).collect()
 }
 
 /// The history knows steps by position, so a moved step would be judged in another's window.
@@ -78,17 +81,23 @@ fn mismatch(saved: &[&str], edited: &[&str]) -> Option<Mistake> {
 /// that two spellings of one thing are equal.
 fn untried_change(saved: &Plan, edited: &Plan) -> Option<String> {
     let sampling = |spec: &ProbeSpec| format!("{:?}", (&spec.probe, spec.cadence()));
-    let doing = |step: &Step| {
+    let doing = |plan: &Plan, index: usize, step: &Step| {
         let cues: Vec<_> = step.after.iter().map(|cue| (&cue.name, &cue.bound)).collect();
-        format!("{:?}", (&step.when, cues, &step.heal, &step.actions))
+        format!("{:?}", (&step.when, cues, &step.heal, plan.actions_of(index)))
     };
     let mut probes = edited.probes.iter().filter_map(|(name, is)| Some((name, saved.probes.get(name)?, is)));
     let probe = probes.find(|(_, was, is)| sampling(was) != sampling(is));
-    let step = saved.steps.iter().zip(&edited.steps).find(|(was, is)| !is_alike(&doing(was), &doing(is)));
+    let step = saved
+        .criteria
+        .steps
+        .iter()
+        .zip(&edited.criteria.steps)
+        .enumerate()
+        .find(|(index, (was, is))| !is_alike(&doing(saved, *index, was), &doing(edited, *index, is)));
     let probe = probe.map(|(name, ..)| format!("the probe `{name}`"));
     let start = |plan: &Plan| format!("{:?}", (&plan.written_shape, plan.egress, &plan.setup));
     let start = (!is_alike(&start(saved), &start(edited))).then(|| "the cluster or its set-up".to_owned());
-    start.or(probe).or(step.map(|(step, _)| format!("what the step `{}` does", step.title)))
+    start.or(probe).or(step.map(|(_, (step, _))| format!("what the step `{}` does", step.title)))
 }
 
 /// Whether two printed options differ at most in the way to their files, as in a copy kept elsewhere.
@@ -108,7 +117,7 @@ fn is_alike(saved: &str, edited: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scenario::tests::plan;
+    use crate::loading::tests::plan;
 
     #[test]
     fn only_expectations_can_be_changed_after_the_run() {

@@ -4,8 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-
-use crate::scenario::listed;
+use unkind_core::vocabulary::listed;
 
 /// How many missing shards are named.
 const NAMED: usize = 20;

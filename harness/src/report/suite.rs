@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use unkind_core::judge::Verdict;
+use unkind_core::vocabulary::listed;
 
 use super::compare::{self, Change};
 use super::explored::Explored;
+use super::repeats::Repeats;
 use super::run::RunReport;
 use super::shard::{self, Shard};
-use crate::judge::Verdict;
-use crate::scenario::listed;
 
 pub const FORMAT: u32 = 1;
 
@@ -66,7 +67,7 @@ impl Report {
     }
 
     /// What was asked for and is not here.
-    pub(super) fn gaps(&self) -> Vec<String> {
+    pub fn gaps(&self) -> Vec<String> {
         let (done, planned) = (self.runs.len(), self.planned);
         let short = (done < planned).then(|| format!("only {done} of {planned} planned runs were recorded"));
         // A suite may have more shards than runs.
@@ -77,7 +78,7 @@ impl Report {
     }
 
     /// `3 pass, 1 fail (shard 1/2)`.
-    pub(super) fn totals(&self) -> String {
+    pub fn totals(&self) -> String {
         let counted = |verdict: Verdict| {
             let count = self.runs.iter().filter(|run| run.verdict == verdict).count();
             (count > 0).then(|| format!("{count} {verdict}"))
@@ -90,7 +91,7 @@ impl Report {
         self.shard.map_or(counts.clone(), |shard| format!("{counts} (shard {shard})"))
     }
 
-    pub(super) fn repeats(&self) -> Vec<Repeats<'_>> {
+    pub fn repeats(&self) -> Vec<Repeats<'_>> {
         let mut groups: IndexMap<String, Repeats> = IndexMap::new();
         for run in &self.runs {
             let group = groups.entry(run.title()).or_insert(Repeats { worst: run, runs: Vec::new() });
@@ -100,29 +101,6 @@ impl Report {
             }
         }
         groups.into_values().collect()
-    }
-}
-
-/// The runs of one scenario with the same versions and parameters.
-pub struct Repeats<'a> {
-    pub worst: &'a RunReport,
-    pub runs: Vec<&'a RunReport>,
-}
-
-impl Repeats<'_> {
-    /// `2/3 (67%)`, if there was more than one run.
-    pub fn pass_rate(&self) -> Option<String> {
-        let (green, all) = (self.runs.iter().filter(|run| run.verdict.is_green()).count(), self.runs.len());
-        (all > 1).then(|| format!("{green}/{all} ({:.0}%)", 100.0 * green as f64 / all as f64))
-    }
-
-    /// A repeat that never came up names none, so all are asked.
-    pub fn models(&self) -> &[String] {
-        self.runs
-            .iter()
-            .map(|run| run.models.as_slice())
-            .max_by_key(|models| models.len())
-            .unwrap_or_default()
     }
 }
 

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use console::Color;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use unkind_core::history::{Event, Stamped};
+use unkind_core::judge::{Judged, StepVerdict};
 
-use super::plain::paint;
+use super::plain::{paint, verdict_text};
 use super::run::{RunReport, models_note, step_word, timing};
 use super::text;
-use crate::history::{Event, Stamped};
-use crate::judge::{Judged, StepVerdict};
-use crate::scenario::Plan;
+use crate::loading::Plan;
 
 const TICK: Duration = Duration::from_millis(120);
 
@@ -46,7 +46,7 @@ impl Terminal {
 
     /// Prints every expectation beside its observed value, then the verdict.
     pub fn verdict(&self, report: &RunReport) {
-        self.print(&super::verdict_text(report, self.colour));
+        self.print(&verdict_text(report, self.colour));
     }
 
     pub fn run(&self, label: &str, among_others: bool) -> Live {
@@ -92,11 +92,12 @@ pub struct Live {
 
 impl Live {
     pub fn event(&self, plan: &Plan, event: &Stamped<Event>) {
-        let title = |step: &usize| plan.steps.get(*step).map_or("a step", |step| step.title.as_str());
+        let title =
+            |step: &usize| plan.criteria.steps.get(*step).map_or("a step", |step| step.title.as_str());
         match &event.item {
             // Early, so that the user need not sit through a run with a typo in it.
             Event::Begin(_) => {
-                plan.warnings.iter().for_each(|warning| self.warn(warning));
+                plan.criteria.warnings.iter().for_each(|warning| self.warn(warning));
             }
             Event::Warned { text } => self.warn(text),
             Event::Creating {} => {
@@ -116,11 +117,11 @@ impl Live {
             }
             Event::Baseline {} => self.note("the baseline is healthy"),
             Event::Started { step } => {
-                self.note(&format!("[{}/{}] {}", step + 1, plan.steps.len(), title(step)));
+                self.note(&format!("[{}/{}] {}", step + 1, plan.criteria.steps.len(), title(step)));
                 self.phase(title(step));
             }
             Event::Skipped { step } => {
-                self.note(&format!("[{}/{}] {}: skipped", step + 1, plan.steps.len(), title(step)));
+                self.note(&format!("[{}/{}] {}: skipped", step + 1, plan.criteria.steps.len(), title(step)));
             }
             Event::Acted { action, detail, .. } => self.note(&detailed(&format!("  {action}"), detail)),
             Event::Healed { of, detail, .. } => {

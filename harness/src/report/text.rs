@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use console::measure_text_width;
-
-use crate::clock::brief;
+use unkind_core::moment::brief;
 
 /// Controls, the marks that reorder text, and the two code points that XML forbids besides.
 fn is_unsafe(c: char) -> bool {

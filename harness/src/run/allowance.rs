@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
+use unkind_agent::kernel::inotify::Instances;
+use unkind_core::vocabulary::Shape;
 
 use crate::report::Live;
-use crate::scenario::Shape;
-use crate::supply::inotify::Instances;
 
 pub struct Allowance {
     /// What would be free if no run were going. Kept clusters count as in use.

@@ -3,19 +3,21 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
+use unkind_agent::wait::seconds;
+use unkind_core::history::Event;
+use unkind_core::judge::{Finding, LEAST_SAMPLES, Record, Status, Window, WindowSearch, missing_ingress};
+use unkind_core::vocabulary::metric::{Counted, Measure};
+use unkind_core::vocabulary::{Bound, Expectation, Fit, Unit};
 
 use super::recorder::Recorder;
-use crate::history::Event;
-use crate::judge::{Finding, LEAST_SAMPLES, Record, Search, Status, Window, missing_ingress};
-use crate::scenario::metric::{Counted, Measure};
-use crate::scenario::{Bound, Expectation, Fit, Plan, Unit};
-use crate::wait::seconds;
+use crate::loading::Plan;
 
 const SHORTEST: Duration = seconds(2);
 const WITHIN: Duration = seconds(60);
 
 pub async fn establish(plan: &Plan, recorder: &Recorder) -> Result<()> {
-    let mut expectations: Vec<_> = plan.always.iter().filter(|e| fits_any_window(e)).cloned().collect();
+    let mut expectations: Vec<_> =
+        plan.criteria.always.iter().filter(|e| fits_any_window(e)).cloned().collect();
     let from_always = expectations.len();
     for (probe, _) in plan.probes.iter().filter(|(_, spec)| spec.baseline && spec.sends_requests()) {
         expectations.push(no_errors(probe)?);
@@ -23,7 +25,7 @@ pub async fn establish(plan: &Plan, recorder: &Recorder) -> Result<()> {
 
     let all_delivered = |record: &Record| record.series.values().all(|series| !series.samples.is_empty());
     let from = recorder.poll(|record, now| all_delivered(record).then_some(now)).await?;
-    let mut search = Search::new(
+    let mut search = WindowSearch::new(
         Window { since: from, from, to: from + length(plan, &expectations) },
         WITHIN,
         &expectations,
@@ -77,7 +79,7 @@ fn cause(plan: &Plan, record: &Record, probe: &str) -> Option<String> {
     if last.vacuous {
         return Some(format!("the selector of `{probe}` matches nothing"));
     }
-    missing_ingress(probe, plan.probes.get(probe)?, record)
+    missing_ingress(&plan.probes.get(probe)?.as_probed(probe), record)
 }
 
 fn complaint(

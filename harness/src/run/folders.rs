@@ -4,8 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-
-use crate::scenario::{Release, Settings};
+use unkind_core::vocabulary::{Release, Settings};
 
 /// In characters, each of up to four bytes, under a limit of 255 bytes for a name.
 const LONGEST: usize = 60;

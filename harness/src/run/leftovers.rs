@@ -6,7 +6,8 @@ use std::fmt;
 use anyhow::Result;
 
 use crate::cluster::{SLOTS, Slot};
-use crate::supply::{Engine, Home, Lock, Owned};
+use crate::engine::{Engine, Owned};
+use crate::local::{Home, Lock};
 
 const SEATS: usize = 64;
 
@@ -79,7 +80,7 @@ pub fn any_kept(home: &Home) -> bool {
 }
 
 /// Removes orphans, and kept clusters if asked to. Says how many things that was.
-pub async fn sweep(presence: &Presence, engine: &Engine, kept_too: bool) -> Result<usize> {
+pub async fn sweep(presence: &Presence, engine: &dyn Engine, kept_too: bool) -> Result<usize> {
     let home = &presence.home;
     let mut things = engine.owned().await?;
     let mut numbers: BTreeSet<u8> = things.iter().filter_map(|thing| thing.slot).collect();

@@ -9,14 +9,16 @@ use futures::TryStreamExt;
 use futures::stream::BoxStream;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+use unkind_agent::clock::Monotonic;
+use unkind_agent::wait::seconds;
+use unkind_core::history::{Event, Sample, Secrets, Stamped};
+use unkind_core::judge::Record;
+use unkind_core::moment::{Moment, brief};
+use unkind_core::vocabulary::Expectation;
 
 use super::trouble::{caught, cause};
-use crate::clock::{Moment, brief};
-use crate::history::{Event, Sample, Secrets, Stamped, Writer};
-use crate::judge::Record;
-use crate::report::Live;
-use crate::scenario::{Expectation, Plan};
-use crate::wait::seconds;
+use crate::loading::Plan;
+use crate::report::{HistoryWriter, Live};
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -40,7 +42,7 @@ pub struct Recorder {
 
 struct Books {
     /// `None` after a failed write: a line after half a line would make the file unreadable.
-    writer: Option<Writer>,
+    writer: Option<HistoryWriter>,
     record: Record,
 }
 
@@ -53,7 +55,10 @@ impl Recorder {
             origin: Moment::now(),
             started: tokio::time::Instant::now(),
             plan,
-            books: Mutex::new(Books { writer: Some(Writer::create(folder)?), record: Record::default() }),
+            books: Mutex::new(Books {
+                writer: Some(HistoryWriter::create(folder)?),
+                record: Record::default(),
+            }),
             changes: watch::Sender::new(()),
             troubled: CancellationToken::new(),
         })
@@ -76,7 +81,7 @@ impl Recorder {
     }
 
     pub fn record_at(&self, at: Moment, mut item: Event) {
-        self.secrets.redact_event(&mut item, |probe, gauge| self.plan.bounds_on(probe, gauge));
+        self.secrets.redact_event(&mut item, |probe, gauge| self.plan.criteria.bounds_on(probe, gauge));
         let event = Stamped { at, item };
         let written = {
             let mut books = self.books();
@@ -184,8 +189,9 @@ fn check_probes(record: &Record, start: Moment, now: Moment) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use unkind_core::history::Cadence;
+
     use super::*;
-    use crate::history::Cadence;
 
     #[test]
     fn a_probe_may_be_silent_for_its_time_out_and_the_allowance() {

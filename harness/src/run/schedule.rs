@@ -3,21 +3,23 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
+use unkind_agent::wait::seconds;
+use unkind_core::vocabulary::Step;
+
+use crate::loading::Plan;
+use crate::local::resources::GIB;
 use crate::report::Shard;
-use crate::scenario::{Plan, Step};
-use crate::supply::host::GIB;
-use crate::wait::seconds;
 
 const MEMORY_PER_RUN: u64 = 5 * GIB / 2;
 
 /// From the plan alone, so that every machine of a sharded suite guesses the same.
 pub fn estimate(plan: &Plan) -> Duration {
     let step = |step: &Step| {
-        let changes = step.actions.len() + step.heal.len();
+        let changes = step.natures.len() + step.heal.len();
         step.length + step.within.unwrap_or_default() / 2 + seconds(5 * changes as u64)
     };
     let start = 20 + 5 * (plan.shape.nodes().len() + plan.setup.len());
-    seconds(start as u64) + plan.steps.iter().map(step).sum::<Duration>()
+    seconds(start as u64) + plan.criteria.steps.iter().map(step).sum::<Duration>()
 }
 
 pub fn time_limit(plan: &Plan) -> Duration {

@@ -1,6 +1,8 @@
 //! The steps of a scenario: wait, heal, act, observe.
 
 #[cfg(test)]
+mod heals;
+#[cfg(test)]
 mod outages;
 
 use std::time::Duration;
@@ -9,16 +11,18 @@ use anyhow::{Context, Result, bail};
 use futures::TryStreamExt;
 use futures::future::{BoxFuture, join_all};
 use futures::stream::FuturesUnordered;
+use unkind_agent::wait::{limited, seconds};
+use unkind_core::history::Event;
+use unkind_core::judge::{Record, WindowSearch, conclude, in_force};
+use unkind_core::moment::{Moment, brief};
+use unkind_core::vocabulary::metric::Measure;
+use unkind_core::vocabulary::{Expectation, Fit, Nature, Step, listed};
 
 use super::recorder::Recorder;
+use super::trouble::failpoint;
 use super::world::{ACTION_LIMIT, World};
-use crate::clock::{Moment, brief};
-use crate::faults::{Action, Done, Grip, Nature, Proof};
-use crate::history::Event;
-use crate::judge::{Record, Search, conclude, in_force};
-use crate::scenario::metric::Measure;
-use crate::scenario::{Expectation, Fit, Plan, Step, listed};
-use crate::wait::{limited, seconds};
+use crate::actions::{Action, Done, Grip, Proof};
+use crate::loading::Plan;
 
 const AFTER_LIMIT: Duration = seconds(3 * 60);
 /// The least that `always` sees of the time after the last action or heal.
@@ -44,7 +48,7 @@ struct Lasting<'a> {
 impl<'a, W: World> Steps<'a, W> {
     pub async fn run(&self) -> Result<()> {
         let mut lasting = Vec::new();
-        for (index, step) in self.plan.steps.iter().enumerate() {
+        for (index, step) in self.plan.criteria.steps.iter().enumerate() {
             if self.recorder.read(|record| record.meets(&step.when)) != Some(false) {
                 self.step(index, step, &mut lasting).await.with_context(|| step.title.clone())?;
             } else {
@@ -74,7 +78,7 @@ impl<'a, W: World> Steps<'a, W> {
 
     /// When the latest action or heal was confirmed.
     fn last_change(&self) -> Option<Moment> {
-        let steps = self.plan.steps.iter().enumerate();
+        let steps = self.plan.criteria.steps.iter().enumerate();
         let acting = steps.filter(|(_, step)| step.changes_something());
         self.recorder.read(|record| acting.filter_map(|(index, _)| record.step(index).confirmed).max())
     }
@@ -91,7 +95,9 @@ impl<'a, W: World> Steps<'a, W> {
     }
 
     async fn await_aftermath(&self) -> Result<()> {
-        let Some(last) = self.last_change().filter(|_| !self.plan.always.is_empty()) else { return Ok(()) };
+        let Some(last) = self.last_change().filter(|_| !self.plan.criteria.always.is_empty()) else {
+            return Ok(());
+        };
         self.recorder.poll(|_, now| (now >= last + AFTERMATH).then_some(())).await
     }
 
@@ -108,8 +114,8 @@ impl<'a, W: World> Steps<'a, W> {
         self.heal(index, step, lasting).await?;
         self.act_together(index, step, lasting).await?;
         recorder.record(Event::Confirmed { step: index });
-        super::failpoint("faulted");
-        let search = recorder.read(|record| Search::for_step(step, index, record));
+        failpoint("faulted");
+        let search = recorder.read(|record| WindowSearch::for_step(step, index, record));
         let mut search = search.context("the step's start was not recorded")?;
         let examined = recorder.poll(|record, now| search.advance(record, now)).await?;
         if let Err(error) = self.check_faults(index, step, lasting).await {
@@ -128,11 +134,10 @@ impl<'a, W: World> Steps<'a, W> {
             join_all(proofs.map(async |proof| (self.world.check(&proof).await, proof)))
         };
         let checked = join_all(lasting.iter_mut().map(check_each)).await;
-        let healed = step.heal.iter().filter_map(|healed| self.plan.steps.get(*healed));
-        let rivals = |step: &Step| step.actions.iter().filter(|action| action.may_undo_faults()).count();
-        let rivals = rivals(step) + healed.map(rivals).sum::<usize>();
+        let involved = step.heal.iter().chain([&index]).flat_map(|step| self.plan.actions_of(*step));
+        let rivals = involved.filter(|action| action.may_undo_faults()).count();
         for (fault, grips) in lasting.iter_mut().zip(checked) {
-            let title = self.plan.steps.get(fault.step).map_or("", |step| &step.title);
+            let title = self.plan.criteria.steps.get(fault.step).map_or("", |step| &step.title);
             let what = format!("the `{}` of `{title}` no longer stands", fault.action.name());
             // A restore starts a stopped etcd on purpose, and a reboot ends a paused kubelet.
             fault.has_rival |= rivals > usize::from(fault.step == index && fault.action.may_undo_faults());
@@ -176,7 +181,7 @@ impl<'a, W: World> Steps<'a, W> {
             self.recorder.record(Event::Acted { step: index, action: action.to_owned(), detail, lasting });
         };
         let mut acting = FuturesUnordered::new();
-        for action in &step.actions {
+        for action in self.plan.actions_of(index) {
             if self.without_faults && matches!(action.nature(), Nature::Fault) {
                 acted(action.name(), "left out".to_owned(), false);
             } else {
@@ -209,9 +214,10 @@ fn has_come(Expectation { probe, measure, bound, .. }: &Expectation, record: &Re
 
 #[cfg(test)]
 mod tests {
+    use unkind_core::history::{Cadence, Sample, Stamped};
+    use unkind_core::vocabulary::{Bound, Unit};
+
     use super::*;
-    use crate::history::{Cadence, Sample, Stamped};
-    use crate::scenario::{Bound, Unit};
 
     fn record() -> Record {
         let mut record = Record::default();

@@ -1,20 +1,23 @@
 //! Many runs, side by side.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tokio::runtime::Handle;
 use tokio::task::{JoinError, JoinSet};
+use unkind_agent::kernel::memory::available_memory;
+use unkind_core::judge::Verdict;
+use unkind_core::vocabulary::Shape;
 
-use super::rig::cores;
+use super::invocation::cores;
+use super::runner::{Options, Runner};
+use super::schedule;
 use super::trouble::{caught, cause};
-use super::{Options, Rig, perform, schedule};
-use crate::judge::Verdict;
+use crate::loading::Plan;
+use crate::local::digest;
 use crate::report::{PAGE_FILE, Report, RunReport, Shard, Terminal};
-use crate::scenario::{Plan, Shape};
-use crate::supply::{digest, host};
 
 /// Covers all that decides which runs fall to which shard.
 pub fn fingerprint(plans: &[Plan], repeat: usize) -> String {
@@ -35,7 +38,7 @@ pub fn runs(plans: Vec<Plan>, repeat: usize, shard: Option<Shard>) -> Vec<Arc<Pl
 }
 
 fn default_jobs() -> usize {
-    schedule::default_jobs(cores(), host::available_memory())
+    schedule::default_jobs(cores(), available_memory())
 }
 
 /// How many runs like this one the machine has room for.
@@ -44,8 +47,8 @@ pub fn side_by_side(plan: &Plan) -> usize {
 }
 
 /// The reports of the runs that began, in the order asked.
-pub async fn perform_all(
-    rig: &Arc<Rig>,
+pub async fn run_all(
+    runner: &Arc<impl Runner>,
     runs: &[Arc<Plan>],
     options: Options,
     jobs: Option<usize>,
@@ -60,14 +63,17 @@ pub async fn perform_all(
     let mut running = JoinSet::new();
     let mut reports = BTreeMap::new();
     loop {
-        while !rig.interrupt.is_cancelled() {
+        while !runner.is_interrupted() {
             let load: usize = weights.values().sum();
             let fits = |position: &usize| load == 0 || load + weight(*position) <= jobs;
             let Some(position) = waiting.extract_if(.., |position| fits(position)).next() else { break };
-            let (rig, plan, out) = (rig.clone(), runs[position].clone(), out.to_owned());
+            let (runner, plan, out) = (runner.clone(), runs[position].clone(), out.to_owned());
             // A thread each, so that judging one run never holds up another's probes.
             let task = running.spawn_blocking(move || {
-                (position, Handle::current().block_on(caught(attempt(rig, plan, options, out))))
+                (
+                    position,
+                    Handle::current().block_on(caught(run_with_retries(&*runner, &plan, options, &out))),
+                )
             });
             weights.insert(task.id(), weight(position));
         }
@@ -76,25 +82,28 @@ pub async fn perform_all(
         // A run without a report shows in the suite's report as a gap.
         match joined {
             Ok((_, (position, Ok(report)))) => drop(reports.insert(position, report)),
-            Ok((_, (_, Err(error)))) => rig.terminal.line(&cause(&error)),
-            Err(error) => rig.terminal.line(&format!("a run was lost: {error}")),
+            Ok((_, (_, Err(error)))) => runner.terminal().line(&cause(&error)),
+            Err(error) => runner.terminal().line(&format!("a run was lost: {error}")),
         }
     }
 }
 
 /// A racy bug gets several tries to show, both where it should and where it should not.
-async fn attempt(rig: Arc<Rig>, plan: Arc<Plan>, options: Options, out: PathBuf) -> Result<RunReport> {
+async fn run_with_retries(
+    runner: &impl Runner,
+    plan: &Arc<Plan>,
+    options: Options,
+    out: &Path,
+) -> Result<RunReport> {
     let mut number = 1;
     loop {
-        let report = perform(&rig, &plan, options, &out).await;
+        let report = runner.run(plan, options, out).await;
         let report = report.with_context(|| format!("{} could not be recorded", plan.name))?;
-        let is_absent = report.verdict == Verdict::Pass
-            || report.reason.as_ref().is_some_and(|reason| reason.starts_with("not reproduced"));
-        if !is_absent || number >= plan.attempts || rig.interrupt.is_cancelled() {
+        if !report.missed_its_bug() || number >= plan.attempts || runner.is_interrupted() {
             return Ok(report);
         }
         number += 1;
-        rig.terminal.line(&format!("{}: attempt {number} of {}", plan.name, plan.attempts));
+        runner.terminal().line(&format!("{}: attempt {number} of {}", plan.name, plan.attempts));
     }
 }
 
@@ -107,4 +116,34 @@ pub fn publish(report: &Report, out: &Path, terminal: &Terminal) -> Result<Verdi
     report.write(out)?;
     terminal.line(&format!("report: {}", out.join(PAGE_FILE).display()));
     Ok(report.verdict())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::loading::tests::plan;
+    use crate::run::model::{MODEL_HEAD, ModelRunner};
+
+    /// The verdict, and how many runs it took, if the bug shows only in the run of this number.
+    async fn tried(broken_on: &str, shows_in: usize) -> (Verdict, usize) {
+        let symptom = format!("{{versions: {{kubernetes: '{broken_on}'}}, expect: {{site.errors: 1..}}}}");
+        let step = format!("{{do: {{kill: etcd}}, for: 3s, expect: {{site.errors: 0}}, broken: {symptom}}}");
+        let plan = plan(&format!("{MODEL_HEAD}attempts: 3\nsteps: [{step}]"));
+        let (runner, out) =
+            (ModelRunner::new(move |_, number| number == shows_in), tempfile::tempdir().unwrap());
+        let reports = run_all(&runner, &[Arc::new(plan)], Options::default(), Some(1), out.path()).await;
+        (reports[0].verdict, runner.runs())
+    }
+
+    #[tokio::test]
+    async fn a_racy_bug_is_tried_until_it_shows_or_its_attempts_run_out() {
+        assert_eq!(tried(">=1.30", 2).await, (Verdict::Reproduced, 2));
+        assert_eq!(tried(">=1.30", 4).await, (Verdict::Fail, 3));
+    }
+
+    #[tokio::test]
+    async fn a_fixed_version_must_pass_every_attempt() {
+        assert_eq!(tried("<1.30", 2).await, (Verdict::Fail, 2));
+        assert_eq!(tried("<1.30", 4).await, (Verdict::Pass, 3));
+    }
 }

@@ -1,10 +1,12 @@
 //! The commands that a run hands to its user, ready to paste.
 
 use shell_words::quote;
+use unkind_core::vocabulary::{Hostname, Release};
 
-use super::Options;
+use super::runner::Options;
 use crate::cluster::Cluster;
-use crate::scenario::{Host, Plan, Release};
+use crate::engine::Engine;
+use crate::loading::Plan;
 use crate::supply::Source;
 
 /// The command that repeats a run.
@@ -22,18 +24,18 @@ pub fn command(plan: &Plan, release: &Release, source: Source, options: Options)
     words.join(" ")
 }
 
-pub fn how_to_reach(cluster: &Cluster) -> String {
+pub fn how_to_reach(cluster: &Cluster, engine: &dyn Engine) -> String {
     let quoted = |path: &std::path::Path| quote(&path.to_string_lossy()).into_owned();
-    let engine = &cluster.supply.engine;
+
     format!(
         "the cluster is kept. To reach it:\n  {} --kubeconfig {} get nodes\n  \
          DOCKER_HOST=unix://{} {} exec -it {} bash\n\
          A node may have no crictl. There, `ctr -n k8s.io containers ls` and `ctr -n k8s.io tasks ls` list \
          the containers,\nand their logs are in /var/log/pods.\nTo remove it: unkind clean --kept",
         quoted(&cluster.parts.kubectl),
-        quoted(&cluster.slot.kubeconfig()),
-        quoted(engine.choice.socket()),
+        quoted(&cluster.machines.slot.kubeconfig()),
+        quoted(engine.endpoint().socket()),
         quoted(engine.cli_path()),
-        cluster.slot.container(Host::ControlPlane(1)),
+        cluster.machines.slot.container(Hostname::ControlPlane(1)),
     )
 }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use unkind_agent::wait::{limited, seconds};
+use unkind_core::vocabulary::Nature;
 
+use crate::actions::{Action, Done, Grip, Overlaps, Proof, Stage};
 use crate::cluster::Cluster;
-use crate::faults::{Action, Done, Grip, Nature, Overlaps, Proof, Stage};
 use crate::probes::ProbeSpec;
-use crate::wait::{limited, seconds};
+use crate::supply::Supply;
 
 pub const ACTION_LIMIT: Duration = seconds(15 * 60);
 
@@ -25,14 +27,15 @@ pub trait World {
 
 pub struct Real<'a> {
     pub cluster: &'a Arc<Cluster>,
+    pub supply: &'a Supply,
     pub folder: &'a Path,
     pub overlaps: Overlaps,
 }
 
 impl World for Real<'_> {
     async fn act(&self, action: &Action, step: &str) -> Result<Done> {
-        let Self { cluster, folder, overlaps } = self;
-        act(action, &Stage { cluster, folder, step: Some(step), overlaps }).await
+        let Self { cluster, supply, folder, overlaps } = self;
+        act(action, &Stage { cluster, supply, folder, step: Some(step), overlaps }).await
     }
 
     async fn check(&self, proof: &Proof) -> Result<Grip> {

@@ -6,19 +6,17 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use semver::Version;
+use unkind_agent::wait::seconds;
 
-use super::apt::{self, Suite};
-use super::cache::Scratch;
-use super::home::contents;
-use super::host::ARCHITECTURE;
+use super::handle::Supply;
 use super::images::ARCHIVE;
-use super::owned::IMAGE_LABEL;
-use super::parts::{COREDNS_IMAGE, TOOLS_IMAGE, TRAEFIK_IMAGE};
-use super::private::CONTAINERD;
-use super::workshop::Workshop;
-use super::{Program, Supply, digest, packages};
-use crate::scenario::catalogue::CLUSTERS;
-use crate::wait::seconds;
+use super::packages;
+use super::pins::{COREDNS_IMAGE, TOOLS_IMAGE, TRAEFIK_IMAGE};
+use crate::engine::{CONTAINERD, IMAGE_LABEL};
+use crate::local::apt::{self, Suite};
+use crate::local::built_in::{CLUSTERS, contents};
+use crate::local::resources::ARCHITECTURE;
+use crate::local::{Scratch, archive, digest, open_to_all};
 
 const ROOT_PACKAGES: &str = "base-files base-passwd bash dash coreutils findutils grep sed mawk \
     tar gzip hostname debianutils libc-bin util-linux mount systemd systemd-sysv dbus iptables \
@@ -46,7 +44,7 @@ pub fn node_name(version: &Version) -> String {
 }
 
 impl Supply {
-    pub(super) async fn baked_node(&self, version: &Version) -> Result<String> {
+    pub async fn baked_node(&self, version: &Version) -> Result<String> {
         let name = node_name(version);
         if self.engine.image_id(&name).await?.is_some() {
             return Ok(name);
@@ -56,11 +54,11 @@ impl Supply {
             let (common, programs) =
                 tokio::try_join!(self.baked_common(), packages::kubernetes(self.cache(), version))?;
             let task = self.progress.task(&format!("the node image for {version}"), 30);
-            let workshop = Workshop::enter(&self.engine).await?;
-            let shell = workshop.shell(&common, &[("kubernetes", &programs)])?;
+            let container = self.build_container().await?;
+            let shell = container.shell(&common, &[("kubernetes", &programs)])?;
             let recipe = shell.args(["/recipes/kubernetes.sh", &version.to_string()]);
-            let outcome = workshop.commit(recipe, &name, &NODE_SETTINGS).await;
-            task.end(workshop.leave(outcome).await)?;
+            let outcome = container.commit(recipe, &name, &NODE_SETTINGS).await;
+            task.end(container.leave(outcome).await)?;
         }
         Ok(name)
     }
@@ -90,10 +88,10 @@ impl Supply {
             unpacked,
         )?;
         let parts = [("containerd", &*containerd), ("coredns", &*coredns), ("traefik", &*traefik)];
-        let workshop = Workshop::enter(&self.engine).await?;
+        let container = self.build_container().await?;
         let arguments = ["/recipes/common.sh", ARCHITECTURE, COREDNS_IMAGE, TRAEFIK_IMAGE, TOOLS_IMAGE];
-        let outcome = workshop.commit(workshop.shell(&root, &parts)?.args(arguments), name, &[]).await;
-        workshop.leave(outcome).await
+        let outcome = container.commit(container.shell(&root, &parts)?.args(arguments), name, &[]).await;
+        container.leave(outcome).await
     }
 
     /// An image of Debian's packages, merely unpacked, which needs no root on the host.
@@ -107,12 +105,11 @@ impl Supply {
             fs::create_dir_all(root.join("usr").join(folder))?;
             std::os::unix::fs::symlink(format!("usr/{folder}"), root.join(folder))?;
         }
-        super::cache::open_to_all(&root)?;
+        open_to_all(&root)?;
         let wanted: Vec<_> = ROOT_PACKAGES.split_whitespace().collect();
         apt::download_closure(&self.home, Suite::Bookworm, &wanted, &downloads).await?;
         apt::unpack(&downloads, &root).await?;
-        let tar = Program::new("tar").args(["--owner=0", "--group=0", "-cf"]).arg(&archive);
-        tar.arg(".").in_folder(&root).limit(seconds(600)).run().await?;
+        archive::pack(&root, &archive).await?;
         let import = self.engine.cli().arg("import").arg(format!("--change=LABEL {IMAGE_LABEL}=1"));
         import.arg(archive).arg(&name).limit(seconds(600)).run().await?;
         Ok(name)
@@ -120,7 +117,7 @@ impl Supply {
 
     /// An archive of a pod image: the shared base, plus these programs from a folder.
     /// `entrypoint` is a JSON list, or `null`.
-    pub(super) async fn baked_archive(
+    pub async fn baked_archive(
         &self,
         name: &str,
         entrypoint: &str,
@@ -132,13 +129,13 @@ impl Supply {
         let made = self.cache().part(&part, &what, 5, |draft| async move {
             let common = self.baked_common().await?;
             let files: Vec<_> = programs.iter().map(|name| format!("/parts/programs/{name}")).collect();
-            let workshop = Workshop::enter(&self.engine).await?;
-            let recipe = workshop
+            let container = self.build_container().await?;
+            let recipe = container
                 .shell(&common, &[("programs", folder)])?
                 .args(["-ec", r#". /recipes/pod-image.sh; pod_image "$@""#, "sh", name, entrypoint])
                 .args(files)
                 .save_to(&draft.out.join(ARCHIVE));
-            workshop.leave(recipe.run().await.map(drop)).await
+            container.leave(recipe.run().await.map(drop)).await
         });
         Ok(made.await?.join(ARCHIVE))
     }

@@ -4,10 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use unkind_agent::wait::seconds;
 
-use super::cache::{Cache, keep};
-use super::{Program, host};
-use crate::wait::seconds;
+use crate::local::{Cache, Program, keep, resources};
 
 /// Programs that come as packages of one version.
 pub struct Conda<'a> {
@@ -25,7 +24,7 @@ impl Conda<'_> {
         let Self { name, version, .. } = self;
         let (folder, what) = (format!("{name}-{version}"), format!("{name} {version}"));
         let part = cache.part(&folder, &what, self.about, |draft| async move {
-            let micromamba = host::on_path("micromamba")
+            let micromamba = resources::on_path("micromamba")
                 .context("there is no `micromamba` on PATH; install it, or use `--source upstream`")?;
             let _lock = cache.home.lock("conda").await?;
             let downloads = cache.home.folder("conda")?;

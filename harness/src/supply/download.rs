@@ -3,16 +3,17 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use ring::digest::{SHA256, digest};
+use ring::digest::SHA256;
+use tokio::io::AsyncWriteExt;
+use unkind_agent::wait::seconds;
 
-use super::Program;
-use super::home::hex;
-use crate::wait::seconds;
+use crate::local::{hex, traced};
 
 const MIRROR: &str = "UNKIND_DOWNLOAD_MIRROR";
 
 pub async fn text(url: &str) -> Result<String> {
-    curl(url).run().await.with_context(|| failure(url))
+    let read = async { Ok(get(url).await?.text().await?) };
+    traced(format!("GET {url}"), read).await.with_context(|| failure(url))
 }
 
 /// Downloads a file whose checksum is published at its own address plus `suffix`.
@@ -22,8 +23,7 @@ pub async fn published(url: &str, suffix: &str, to: &Path) -> Result<()> {
 }
 
 pub async fn verified(url: &str, checksum: &str, to: &Path) -> Result<()> {
-    curl(url).save_to(to).run().await.with_context(|| failure(url))?;
-    let found = hex(digest(&SHA256, &std::fs::read(to)?).as_ref());
+    let found = traced(format!("GET {url}"), save(url, to)).await.with_context(|| failure(url))?;
     ensure!(
         found.eq_ignore_ascii_case(checksum),
         "{url} has the SHA-256 {found}, not the published `{checksum}`; try again, or check {MIRROR}"
@@ -31,13 +31,27 @@ pub async fn verified(url: &str, checksum: &str, to: &Path) -> Result<()> {
     Ok(())
 }
 
-fn curl(url: &str) -> Program {
+/// Returns the SHA-256 of what it saved.
+async fn save(url: &str, to: &Path) -> Result<String> {
+    let (mut response, mut file) = (get(url).await?, tokio::fs::File::create(to).await?);
+    let mut hash = ring::digest::Context::new(&SHA256);
+    while let Some(chunk) = response.chunk().await? {
+        hash.update(&chunk);
+        file.write_all(&chunk).await?;
+    }
+    file.flush().await?;
+    Ok(hex(hash.finish().as_ref()))
+}
+
+/// It trusts the system's authorities, and obeys the usual proxy variables.
+async fn get(url: &str) -> Result<reqwest::Response> {
+    #[expect(deprecated, reason = "ring is the one provider that builds without cmake")]
+    tokio_rustls::rustls::crypto::ring::default_provider().install_default().ok();
+    let client = reqwest::Client::builder().user_agent("unkind").connect_timeout(seconds(20));
+    let client = client.read_timeout(seconds(60)).timeout(seconds(900)).build()?;
     let mirror = std::env::var(MIRROR).ok().filter(|mirror| !mirror.is_empty());
-    Program::new("curl")
-        .args(["--fail", "--silent", "--show-error", "--location", "--connect-timeout", "20"])
-        .args(["--speed-limit", "1000", "--speed-time", "60", "--url"])
-        .arg(mirror.map_or(url.to_owned(), |mirror| through(&mirror, url)))
-        .limit(seconds(900))
+    let address = mirror.map_or(url.to_owned(), |mirror| through(&mirror, url));
+    Ok(client.get(address).send().await?.error_for_status()?)
 }
 
 fn failure(url: &str) -> String {
@@ -45,7 +59,8 @@ fn failure(url: &str) -> String {
 }
 
 fn through(mirror: &str, url: &str) -> String {
-    format!("{}/{}", mirror.trim_end_matches('/'), url.splitn(4, '/').nth(3).unwrap_or_default())
+    let scheme = if mirror.contains("://") { "" } else { "http://" };
+    format!("{scheme}{}/{}", mirror.trim_end_matches('/'), url.splitn(4, '/').nth(3).unwrap_or_default())
 }
 
 #[cfg(test)]

@@ -5,17 +5,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
+use unkind_agent::wait::seconds;
 
-use super::workshop::Workshop;
-use super::{Choice, Program, Supply, digest};
-use crate::wait::seconds;
+use super::handle::Supply;
+use crate::engine::Endpoint;
+use crate::local::{Program, archive, digest};
 
 /// The file in a part that is an image.
 pub const ARCHIVE: &str = "image.tar";
 
 impl Supply {
     /// Pulls an image unless the engine has it, and gives its name there.
-    pub(super) async fn pulled(&self, image: &str) -> Result<String> {
+    pub async fn pulled(&self, image: &str) -> Result<String> {
         let name = match &self.registry_mirror {
             Some(mirror) => through(mirror, image),
             None => image.to_owned(),
@@ -30,17 +31,16 @@ impl Supply {
     }
 
     /// An archive of a registry's image under the given name. No tag in the engine changes.
-    pub(super) async fn pulled_archive(&self, image: &str, name: &str) -> Result<PathBuf> {
+    pub async fn pulled_archive(&self, image: &str, name: &str) -> Result<PathBuf> {
         let part = format!("image-{}", digest(&[image.as_bytes(), name.as_bytes()]));
         let what = format!("an archive of {name}");
         let made = self.cache().part(&part, &what, 20, |draft| async move {
             let (saved, files) = (draft.work.join(ARCHIVE), draft.work.join("files"));
             save(self.engine.cli(), &self.pulled(image).await?, &saved).await?;
             fs::create_dir(&files)?;
-            let tar = || Program::new("tar").in_folder(&files).limit(seconds(600));
-            tar().args(["--no-same-owner", "-xf"]).arg(&saved).run().await?;
+            archive::unpack(&saved, &files).await?;
             rename(&files, name)?;
-            tar().arg("-cf").arg(draft.out.join(ARCHIVE)).arg(".").run().await.map(drop)
+            archive::pack(&files, &draft.out.join(ARCHIVE)).await
         });
         Ok(made.await?.join(ARCHIVE))
     }
@@ -62,17 +62,17 @@ impl Supply {
     }
 
     async fn in_users_docker(&self, image: &str) -> Option<(Program, String)> {
-        if !self.engine.choice.is_private() {
+        if !self.engine.endpoint().is_private() {
             return None;
         }
-        let choice = Choice::users(&self.home).await.ok()?;
+        let endpoint = Endpoint::users(&self.home).await.ok()?;
         let inspect = ["image", "inspect", "--format", "{{.Id}}", "--", image];
-        let id = choice.users_client().ok()?.args(inspect).run().await.ok()?;
-        Some((choice.users_client().ok()?, id.trim().to_owned()))
+        let id = endpoint.users_client().ok()?.args(inspect).run().await.ok()?;
+        Some((endpoint.users_client().ok()?, id.trim().to_owned()))
     }
 
     /// The id of a local image, which is copied from the user's Docker if only that has it.
-    pub(super) async fn loaded(&self, image: &str) -> Result<String> {
+    pub async fn loaded(&self, image: &str) -> Result<String> {
         if let Some(id) = self.engine.image_id(image).await? {
             return Ok(id);
         }
@@ -82,7 +82,7 @@ impl Supply {
     }
 
     /// A program out of a local image.
-    pub(super) async fn extracted(&self, image: &str, from: &str, program: &str) -> Result<PathBuf> {
+    pub async fn extracted(&self, image: &str, from: &str, program: &str) -> Result<PathBuf> {
         let part = format!("{program}-{}", digest(&[self.loaded(image).await?.as_bytes()]));
         let made = self.cache().part(&part, program, 2, |draft| async move {
             self.copy_out(image, from, &[program], &draft.out).await
@@ -90,10 +90,10 @@ impl Supply {
         Ok(made.await?.join(program))
     }
 
-    pub(super) async fn copy_out(&self, image: &str, from: &str, names: &[&str], to: &Path) -> Result<()> {
-        let workshop = Workshop::enter(&self.engine).await?;
-        let outcome = workshop.copy_out(image, from, names, to).await;
-        workshop.leave(outcome).await
+    pub async fn copy_out(&self, image: &str, from: &str, names: &[&str], to: &Path) -> Result<()> {
+        let container = self.build_container().await?;
+        let outcome = container.copy_out(image, from, names, to).await;
+        container.leave(outcome).await
     }
 }
 

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use semver::Version;
 
-use super::apt;
-use super::cache::{Cache, keep};
 use super::conda::Conda;
-use super::parts::{HELM_VERSION, KIND_VERSION, etcd_program_names};
+use super::pins::{HELM_VERSION, KIND_VERSION, etcd_program_names};
 use super::source::PACKAGED_ETCD;
+use crate::local::{Cache, apt, keep};
 
 pub static KIND: Conda = Conda {
     name: "kind",

@@ -4,16 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use semver::Version;
+use unkind_core::vocabulary::{Build, Component, Release, Shape};
 
 use super::conda::Conda;
-use super::{Program, Source, Supply, packages, upstream};
-use crate::scenario::{Build, Component, Release, Shape};
-
-pub(super) const KIND_VERSION: &str = "0.31.0";
-pub(super) const HELM_VERSION: &str = "3.19.0";
-pub(super) const COREDNS_IMAGE: &str = "unkind.local/coredns:1.8.4";
-pub(super) const TRAEFIK_IMAGE: &str = "unkind.local/traefik:3.7.1";
-pub(super) const TOOLS_IMAGE: &str = "unkind.local/tools:1";
+use super::handle::Supply;
+use super::pins::{COREDNS_IMAGE, Cilium, TOOLS_IMAGE, TRAEFIK_IMAGE, etcd_program_names};
+use super::source::Source;
+use super::{packages, upstream};
+use crate::local::Program;
 
 /// All that a cluster is made from.
 #[derive(Clone, Debug)]
@@ -42,18 +40,6 @@ pub struct Image {
     pub archive: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Cilium {
-    pub chart: PathBuf,
-    pub images: Vec<PathBuf>,
-    /// For `helm --set`.
-    pub values: Vec<String>,
-}
-
-pub(super) fn etcd_program_names(version: &Version) -> &'static [&'static str] {
-    if version.minor < 5 { &["etcd", "etcdctl"] } else { &["etcd", "etcdctl", "etcdutl"] }
-}
-
 impl Supply {
     pub async fn parts(&self, release: &Release, shape: &Shape) -> Result<Parts> {
         let (node_image, kind, etcd_programs) = tokio::try_join!(
@@ -75,7 +61,7 @@ impl Supply {
         })
     }
 
-    pub(super) async fn node_image(&self, version: &Version, shape: &Shape) -> Result<String> {
+    pub async fn node_image(&self, version: &Version, shape: &Shape) -> Result<String> {
         match (shape.node_image.as_ref().map(ToString::to_string), self.source) {
             (None, Source::Packages) => self.baked_node(version).await,
             (None, Source::Upstream) => self.pulled(&upstream::node_image(version)).await,

@@ -4,13 +4,13 @@ use std::fmt;
 
 use anyhow::{Context, Result, bail};
 use semver::Version;
+use unkind_core::vocabulary::{Build, Component, Release, Shape, VersionRequest, listed};
 
-use super::Choice;
-use super::apt::Suite;
-use crate::scenario::{Build, Component, Release, Shape, Wanted, listed};
+use crate::engine::Endpoint;
+use crate::local::apt::Suite;
 
-const DEFAULT_KUBERNETES: Wanted = Wanted { major: 1, minor: 34, patch: Some(3) };
-const DEFAULT_ETCD: Wanted = Wanted { major: 3, minor: 5, patch: Some(16) };
+const DEFAULT_KUBERNETES: VersionRequest = VersionRequest { major: 1, minor: 34, patch: Some(3) };
+const DEFAULT_ETCD: VersionRequest = VersionRequest { major: 3, minor: 5, patch: Some(16) };
 
 /// Minor and patch numbers, ascending.
 type Offer = &'static [(u64, u64)];
@@ -26,7 +26,7 @@ const UPSTREAM_KUBERNETES: Offer = &[
     (34, 3), (35, 0),
 ];
 const UPSTREAM_ETCD: Offer = &[(4, 23), (5, 16), (5, 30), (6, 5)];
-pub(super) const PACKAGED_ETCD: [(Version, Suite); 3] = [
+pub const PACKAGED_ETCD: [(Version, Suite); 3] = [
     (Version::new(3, 4, 23), Suite::Bookworm),
     (Version::new(3, 5, 16), Suite::Trixie),
     (Version::new(3, 5, 30), Suite::Sid),
@@ -41,8 +41,8 @@ pub enum Source {
 }
 
 impl Source {
-    pub fn default_for(choice: &Choice) -> Self {
-        if choice.is_private() { Self::Packages } else { Self::Upstream }
+    pub fn default_for(endpoint: &Endpoint) -> Self {
+        if endpoint.is_private() { Self::Packages } else { Self::Upstream }
     }
 
     pub fn kubernetes_versions(self) -> Vec<Version> {
@@ -59,11 +59,11 @@ impl Source {
         }
     }
 
-    pub fn kubernetes(self, wanted: Wanted) -> Result<Version> {
+    pub fn kubernetes(self, wanted: VersionRequest) -> Result<Version> {
         self.pick("Kubernetes", wanted, &self.kubernetes_versions())
     }
 
-    pub fn etcd(self, wanted: Wanted) -> Result<Version> {
+    pub fn etcd(self, wanted: VersionRequest) -> Result<Version> {
         self.pick("etcd", wanted, &self.etcd_versions())
     }
 
@@ -79,7 +79,7 @@ impl Source {
         })
     }
 
-    pub(super) fn version_of(self, component: Component, wanted: Wanted) -> Result<Version> {
+    pub fn version_of(self, component: Component, wanted: VersionRequest) -> Result<Version> {
         match component {
             Component::Etcd => self.etcd(wanted),
             Component::Containerd => bail!("containerd has no other version; give a `binary`"),
@@ -87,7 +87,7 @@ impl Source {
         }
     }
 
-    fn pick(self, what: &str, wanted: Wanted, offered: &[Version]) -> Result<Version> {
+    fn pick(self, what: &str, wanted: VersionRequest, offered: &[Version]) -> Result<Version> {
         if let Some(version) = offered.iter().rfind(|version| wanted.covers(version)) {
             return Ok(version.clone());
         }

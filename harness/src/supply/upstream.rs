@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use semver::Version;
 
-use super::cache::{Cache, keep, make_executable};
-use super::host::{ARCHITECTURE, on_path};
-use super::parts::{HELM_VERSION, KIND_VERSION, etcd_program_names};
-use super::{Cilium, Program, Supply, download};
+use super::download;
+use super::handle::Supply;
+use super::pins::{Cilium, HELM_VERSION, KIND_VERSION, etcd_program_names};
+use crate::local::resources::{ARCHITECTURE, on_path};
+use crate::local::{Cache, Program, archive, keep, make_executable};
 
 /// The load balancer that our version of kind starts.
 pub const HAPROXY: &str = "kindest/haproxy:v20251211-v0.29.0-alpha-100-g82a92c5d";
@@ -76,8 +77,7 @@ pub async fn helm(cache: Cache<'_>) -> Result<PathBuf> {
         let (platform, archive) = (format!("linux-{ARCHITECTURE}"), draft.work.join("helm.tar.gz"));
         let url = format!("https://get.helm.sh/helm-v{HELM_VERSION}-{platform}.tar.gz");
         download::published(&url, ".sha256", &archive).await?;
-        let tar = Program::new("tar").args(["--no-same-owner", "-xzf"]).arg(archive);
-        tar.in_folder(&draft.work).run().await?;
+        archive::unpack_gzip(&archive, &draft.work).await?;
         keep(&["helm"], &draft.work.join(platform), &draft.out)
     });
     Ok(made.await?.join("helm"))

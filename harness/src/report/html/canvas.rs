@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::clock::Moment;
+use unkind_core::moment::Moment;
+
 use crate::report::text::shortened;
 
 /// The plot's edges. Labels go to its left.

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use unkind_core::history::{Reply, Sample};
+use unkind_core::judge::Series;
+use unkind_core::moment::{Moment, brief};
+use unkind_core::vocabulary::{Outcome, Value};
+
 use super::canvas::{Bucket, Canvas, LEFT, LETTER, Lane, RIGHT, Rect, joined, span, tenths};
-use crate::clock::{Moment, brief};
-use crate::history::{Outcome, Reply, Sample, Value};
-use crate::judge::Series;
 
 /// How many tints the style sheet has for the values of a gauge.
 const TINTS: usize = 5;

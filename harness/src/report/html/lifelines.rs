@@ -1,8 +1,9 @@
 //! A line for each container, broken where it did not run.
 
+use unkind_core::moment::Moment;
+
 use super::canvas::{Canvas, Lane, span};
 use super::story::{Life, Story};
-use crate::clock::Moment;
 use crate::report::text::shortened;
 
 /// A scenario may start thousands of pods, and one of them may crash all night.

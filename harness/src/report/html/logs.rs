@@ -1,5 +1,6 @@
 //! The log lines around a moment.
 
+use crate::report::text::link;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use std::sync::LazyLock;
 use regex::RegexSet;
 
 use super::timeline::Marker;
-use crate::report::text::{link, shortened};
+use crate::report::text::shortened;
 
 /// How far to either side of a moment lines are taken from, in microseconds.
 const AROUND: u64 = 3_000_000;

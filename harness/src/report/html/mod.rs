@@ -12,15 +12,16 @@ use std::path::Path;
 
 use anyhow::Result;
 use askama::Template;
+use unkind_core::judge::Status;
 
 use self::logs::{Excerpt, LogFile};
-use self::overview::Overview;
+use self::overview::{Overview, anchor};
 use self::story::{Story, Warning};
 use self::timeline::{Marker, Timeline};
+use super::explored::Explored;
 use super::run::{Check, RunReport, models_note, step_word};
 use super::suite::Report;
 use super::text;
-use crate::judge::Status;
 
 /// How many moments of one run get log lines, and how many distinct warnings are listed.
 const EXCERPTS: usize = 12;
@@ -78,16 +79,12 @@ pub fn render(report: &Report, out: &Path) -> Result<String> {
         verdict: report.verdict().to_string(),
         totals: report.totals(),
         gaps: report.gaps(),
-        explored: report.explored.as_ref().map(super::Explored::lines).unwrap_or_default(),
+        explored: report.explored.as_ref().map(Explored::lines).unwrap_or_default(),
         changes: report.changes.as_ref().map(|changes| changes.iter().map(ToString::to_string).collect()),
         overview: Overview::of(&report.runs),
         sections: report.runs.iter().enumerate().map(section).collect::<Result<_, _>>()?,
     };
     Ok(text::lines(&page.render()?))
-}
-
-fn anchor(index: usize) -> String {
-    format!("run-{}", index + 1)
 }
 
 impl<'a> Section<'a> {

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::anchor;
+use unkind_core::vocabulary::listed;
+
 use crate::report::run::{RunReport, assignments, models_note};
-use crate::scenario::listed;
 
 pub struct Overview {
     pub columns: Vec<Column>,
@@ -76,4 +76,8 @@ impl Cell {
         let rate = if runs.len() > 1 { format!("passed {green}/{}", runs.len()) } else { String::new() };
         Self { links: runs.iter().map(link).collect(), rate }
     }
+}
+
+pub fn anchor(index: usize) -> String {
+    format!("run-{}", index + 1)
 }

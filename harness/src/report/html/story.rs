@@ -5,10 +5,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use unkind_core::history::{ContainerChange, Event, Stamped};
+use unkind_core::judge::Record;
+use unkind_core::moment::Moment;
 
-use crate::clock::Moment;
-use crate::history::{self, ContainerChange, Event, Stamped};
-use crate::judge::Record;
+use crate::report::history_file::read_history;
 use crate::report::text::shortened;
 
 #[derive(Default)]
@@ -48,7 +49,7 @@ pub struct Warning {
 impl Story {
     pub fn read(folder: &Path) -> Result<Self> {
         let mut story = Self::default();
-        history::read(folder, |event| story.absorb(event))?;
+        read_history(folder, |event| story.absorb(event))?;
         Ok(story)
     }
 

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use unkind_core::history::PULSE;
+use unkind_core::moment::Moment;
+
 use super::canvas::{Canvas, Lane, Scale, span};
 use super::story::Story;
 use super::{lanes, lifelines};
-use crate::clock::Moment;
-use crate::history::PULSE;
 use crate::report::run::RunReport;
 
 /// How much is shown before the baseline.

@@ -1,0 +1,23 @@
+//! The kernel's monotonic clock, which the harness and every container share.
+
+use std::time::Duration;
+
+use nix::time::{ClockId, clock_gettime};
+use unkind_core::moment::Moment;
+
+pub trait Monotonic {
+    fn now() -> Self;
+    fn elapsed(self) -> Duration;
+}
+
+impl Monotonic for Moment {
+    fn now() -> Self {
+        // Linux and macOS always have this clock.
+        let now = clock_gettime(ClockId::CLOCK_MONOTONIC).map(Duration::from);
+        Self(0) + now.unwrap_or_default()
+    }
+
+    fn elapsed(self) -> Duration {
+        Self::now() - self
+    }
+}

@@ -1,0 +1,86 @@
+//! From a task to the code that does it.
+
+use std::net::SocketAddrV4;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::output::{print, relay};
+use super::{
+    cilium_model, containers, cri, disk, filter, logs, pressure, processes, samplers, standing, supervisor,
+    tools, vitals, webhook,
+};
+use crate::files::Files;
+use crate::kernel::inotify::Instances;
+use crate::protocol::{FIRST_BOOT_DONE, Task};
+
+async fn knock(address: SocketAddrV4) -> Result<()> {
+    // Errors are expected: these packets exist to be caught by a fault.
+    tokio::net::UdpSocket::bind("0.0.0.0:0").await?.send_to(&[0], address).await.ok();
+    let connect = tokio::net::TcpStream::connect(address);
+    let _ = tokio::time::timeout(Duration::from_millis(50), connect).await;
+    Ok(())
+}
+
+async fn perform(task: Task) -> Result<()> {
+    match task {
+        Task::Boot(command) => standing::boot(&command),
+        Task::Install { name, standing } => print(&standing::install(&name, &standing)?),
+        Task::Remove { name } => print(&standing::remove(&name)?),
+        Task::Verify { name } => print(&standing::verify(&name)?),
+        Task::Counted { table } => print(&filter::counted(&table)?),
+        Task::Become(launch) => launch.take_over(),
+        Task::Read(paths) => print(&Files::read(&paths)?),
+        Task::Write => serde_json::from_reader::<_, Files>(std::io::stdin().lock())?.write(),
+        Task::Inventory => print(&containers::inventory().await?),
+        Task::WatchInventory => relay(containers::changes()).await,
+        Task::WatchVitals => relay(vitals::casualties()).await,
+        Task::CountInotify => print(&Instances::count()?),
+        Task::Exec { container, command, limit } => print(&cri::exec(container, command, limit).await?),
+        Task::SignalContainer { container, signal } => {
+            print(&containers::signal_container(&container, signal)?)
+        }
+        Task::SignalProcess { pid, signal } => print(&processes::send_unless_gone(pid, signal)?),
+        Task::Children { name } => print(&processes::children(&name)?),
+        Task::IsPaused { pid } => print(&processes::is_paused(pid)?),
+        Task::CommandLine { pid } => print(&processes::command_line(pid)?),
+        Task::Systemctl(arguments) => tools::systemctl(arguments),
+        Task::Upgrade(arguments) => tools::upgrade(arguments),
+        Task::RestoreEtcd(flags) => tools::restore_etcd(flags),
+        Task::Receive(path) => disk::receive(&path, std::io::stdin().lock()),
+        Task::Move { from, to } => {
+            processes::await_file(FIRST_BOOT_DONE)?;
+            print(&disk::relocate(&from, &to)?)
+        }
+        Task::ReplaceProgram { name, with } => {
+            ensure!(disk::relocate(&with, &processes::program(&name)?)?, "there is no {}", with.display());
+            print(&())
+        }
+        Task::Exists(path) => print(&path.exists()),
+        Task::Discard(path) => print(&disk::discard(&path)?),
+        Task::Room(path) => print(&disk::room(&path)?),
+        Task::Grow { file, bytes } => print(&disk::grow(&file, bytes)?),
+        Task::Shrink { file, bytes } => print(&disk::shrink(&file, bytes)?),
+        Task::Sample { probe, cadence, sandbox } => {
+            relay(samplers::samples(probe, sandbox, cadence).await?).await
+        }
+        Task::Knock(address) => print(&knock(address).await?),
+        Task::Logs => logs::print_all(),
+        Task::Supervise => supervisor::supervise().await,
+        Task::Hold { containers, signal } => containers.hold(signal).await,
+        Task::Shape(shaping) => shaping.run(),
+        Task::Dns(relay) => relay.serve().await,
+        Task::BurnCpu { cores } => pressure::burn(cores),
+        Task::TakeMemory { bytes } => pressure::take_memory(bytes),
+        Task::Webhook => webhook::serve().await,
+        Task::CiliumModel => cilium_model::run().await,
+    }
+}
+
+pub fn main(task: &str) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(perform(serde_json::from_str(task)?));
+    // Waiting would mean waiting for the read of standard input.
+    runtime.shutdown_background();
+    result
+}

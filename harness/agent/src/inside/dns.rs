@@ -1,0 +1,97 @@
+//! DNS over UDP: one question with no cache and no retry, and a relay that can lie.
+
+use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
+use std::sync::Arc;
+
+use anyhow::Result;
+use hickory_proto::op::{Message, Query, ResponseCode};
+use hickory_proto::rr::rdata::{A, PTR};
+use hickory_proto::rr::{Name, RData, Record, RecordType};
+use nix::sys::socket::{setsockopt, sockopt};
+use tokio::net::UdpSocket;
+
+use super::output::announce;
+use crate::protocol::{Lie, Relay};
+use crate::wait::{limited, seconds};
+
+async fn exchange(question: &[u8], server: SocketAddrV4, mark: Option<u32>) -> std::io::Result<Vec<u8>> {
+    let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0)).await?;
+    if let Some(mark) = mark {
+        setsockopt(&socket, sockopt::Mark, &mark)?;
+    }
+    socket.connect(server).await?;
+    socket.send(question).await?;
+    let mut answer = Vec::with_capacity(4096);
+    socket.recv_buf(&mut answer).await.map(|_| answer)
+}
+
+/// Asks for a name's address, or for an address's name.
+pub async fn ask(name: &str, server: SocketAddrV4) -> Result<Message> {
+    let mut query = Query::new();
+    (query.name, query.query_type) = match name.parse::<Ipv4Addr>() {
+        Ok(address) => (address.into(), RecordType::PTR),
+        Err(_) => (Name::from_ascii(format!("{}.", name.trim_end_matches('.')))?, RecordType::A),
+    };
+    let mut question = Message::query();
+    question.metadata.recursion_desired = true;
+    question.add_query(query);
+    Ok(Message::from_vec(&exchange(&question.to_vec()?, server, None).await?)?)
+}
+
+impl Relay {
+    pub async fn serve(self) -> Result<()> {
+        let socket = Arc::new(UdpSocket::bind(self.listen).await?);
+        let relay = Arc::new(self);
+        announce()?;
+        loop {
+            let mut question = Vec::with_capacity(4096);
+            let (_, client) = socket.recv_buf_from(&mut question).await?;
+            tokio::spawn(relay.clone().answer(question, client, socket.clone()));
+        }
+    }
+
+    async fn answer(
+        self: Arc<Self>,
+        bytes: Vec<u8>,
+        client: SocketAddr,
+        socket: Arc<UdpSocket>,
+    ) -> Result<()> {
+        // What is no question is passed on too: a later fault waits to see such a packet.
+        let question = Message::from_vec(&bytes).ok();
+        let answer = match question.as_ref().and_then(|question| Some((question, self.lie_for(question)?))) {
+            Some((_, (_, Lie::Silence))) => return Ok(()),
+            Some((question, (query, lie))) => forge(question, query, lie)?.to_vec()?,
+            None => {
+                let relayed = async { Ok(exchange(&bytes, self.upstream, self.mark).await?) };
+                limited(seconds(5), "the upstream", relayed).await?
+            }
+        };
+        Ok(socket.send_to(&answer, client).await.map(drop)?)
+    }
+
+    fn lie_for<'a>(&'a self, question: &'a Message) -> Option<(&'a Query, &'a Lie)> {
+        let ((zones, lie), query) = self.lie.as_ref().zip(question.queries.first())?;
+        let applies = match lie {
+            Lie::Address(_) => query.query_type == RecordType::A,
+            Lie::Name(_) => query.query_type == RecordType::PTR,
+            _ => true,
+        };
+        let holds = |zone| Name::from_ascii(zone).is_ok_and(|zone| zone.zone_of(&query.name));
+        (applies && zones.iter().any(holds)).then_some((query, lie))
+    }
+}
+
+fn forge(question: &Message, query: &Query, lie: &Lie) -> Result<Message> {
+    let mut answer = Message::response(question.metadata.id, question.metadata.op_code);
+    answer.metadata.recursion_available = true;
+    answer.metadata.authoritative = true;
+    answer.add_query(query.clone());
+    let record = |data| Record::from_rdata(query.name.clone(), 1, data);
+    match lie {
+        Lie::Address(address) => answer.answers.push(record(RData::A(A(*address)))),
+        Lie::Name(name) => answer.answers.push(record(RData::PTR(PTR(Name::from_ascii(name)?)))),
+        Lie::Nxdomain => answer.metadata.response_code = ResponseCode::NXDomain,
+        Lie::Servfail | Lie::Silence => answer.metadata.response_code = ResponseCode::ServFail,
+    }
+    Ok(answer)
+}

@@ -1,0 +1,23 @@
+//! What runs inside machines.
+
+mod cgroups;
+mod cilium_model;
+mod containers;
+mod cri;
+mod disk;
+mod dispatch;
+mod dns;
+mod filter;
+mod logs;
+mod output;
+mod pressure;
+mod processes;
+mod samplers;
+mod shaper;
+mod standing;
+mod supervisor;
+mod tools;
+mod vitals;
+mod webhook;
+
+pub use dispatch::main;

@@ -1,0 +1,34 @@
+//! The settings of the daemons behind faults.
+
+use std::net::{Ipv4Addr, SocketAddrV4};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Shaping {
+    pub queue: u16,
+    pub delay: Duration,
+    pub jitter: Duration,
+    pub bytes_per_second: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Lie {
+    Address(Ipv4Addr),
+    /// The answer to reverse lookups.
+    Name(String),
+    Servfail,
+    Nxdomain,
+    Silence,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Relay {
+    pub listen: SocketAddrV4,
+    pub upstream: SocketAddrV4,
+    /// Put on relayed questions, so that the redirection to this relay can leave them alone.
+    pub mark: Option<u32>,
+    /// The zones that it lies about, and how.
+    pub lie: Option<(Vec<String>, Lie)>,
+}

@@ -1,0 +1,22 @@
+//! What the harness and the agent say to each other. These are only types, and build on any system.
+
+mod daemons;
+pub mod filter;
+mod launch;
+mod paths;
+mod pods;
+mod sampler;
+mod task;
+
+pub use daemons::{Lie, Relay, Shaping};
+pub use launch::{Executed, Launch};
+pub use paths::{
+    AGENT_FOLDER, AUDIT_LOG, ETCD_DATA, ETCD_PROGRAMS, FIRST_BOOT_DONE, FIRST_BOOT_FILES, LABELS_FILE,
+    SERVICE_FILE, STANDING, standing_file,
+};
+pub use pods::{Container, Containers, Inventory, Labels, Relabelled, Sandbox};
+pub use sampler::{
+    CLUSTER_DNS, Errand, Expected, FIRST_ANSWER, HttpRequest, LogFilter, LogSource, Question, Sampler,
+    Subject, plain_name,
+};
+pub use task::{Call, Casualty, Log, Signal, Standing, Task};

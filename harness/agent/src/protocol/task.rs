@@ -1,0 +1,191 @@
+//! What the harness can ask of an agent. A task goes as JSON, and is answered in JSON lines.
+
+use std::fmt;
+use std::net::SocketAddrV4;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use unkind_core::history::Cadence;
+
+use super::daemons::{Relay, Shaping};
+use super::filter;
+use super::launch::Launch;
+use super::paths::AGENT_FOLDER;
+use super::pods::Containers;
+use super::sampler::Sampler;
+
+/// The start of every agent's command line. Its own loader lets it run in any image.
+const COMMAND: [&str; 5] =
+    ["/opt/unkind/ld.so", "--library-path", AGENT_FOLDER, "/opt/unkind/unkind", "agent"];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Task {
+    /// A machine's entrypoint: restores its standing state, then becomes this command.
+    Boot(Vec<String>),
+    Install {
+        name: String,
+        standing: Box<Standing>,
+    },
+    Remove {
+        name: String,
+    },
+    /// Fails unless what was installed under this name still works.
+    Verify {
+        name: String,
+    },
+    /// Prints how many packets a filter has counted, or `null` if it is not there.
+    Counted {
+        table: String,
+    },
+    /// Becomes a user's command.
+    Become(Launch),
+    Read(Vec<PathBuf>),
+    /// Writes the files given on standard input.
+    Write,
+    /// Prints the runtime's inventory once.
+    Inventory,
+    /// Prints it whenever it changes, and `null` as a sign of life.
+    WatchInventory,
+    /// Prints what keeps dying.
+    WatchVitals,
+    CountInotify,
+    Exec {
+        container: String,
+        command: Vec<String>,
+        limit: Duration,
+    },
+    SignalContainer {
+        container: String,
+        signal: Signal,
+    },
+    /// A process that has gone is no failure.
+    SignalProcess {
+        pid: i32,
+        signal: Signal,
+    },
+    /// Prints the ids of the first process's children of this name.
+    Children {
+        name: String,
+    },
+    IsPaused {
+        pid: i32,
+    },
+    CommandLine {
+        pid: i32,
+    },
+    /// Becomes `systemctl`, once systemd listens.
+    Systemctl(Vec<String>),
+    /// Becomes `kubeadm upgrade`.
+    Upgrade(Vec<String>),
+    /// Saves standard input as a file that anyone may run.
+    Receive(PathBuf),
+    /// Prints whether there was a file to move.
+    Move {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    /// Moves a file over the program of this name.
+    ReplaceProgram {
+        name: String,
+        with: PathBuf,
+    },
+    Exists(PathBuf),
+    /// Removes a file or a folder, if it is there.
+    Discard(PathBuf),
+    /// Prints the free bytes of a volume in memory, or `null` for any other folder.
+    Room(PathBuf),
+    /// Lengthens a file, as far as there is room.
+    Grow {
+        file: PathBuf,
+        bytes: u64,
+    },
+    Shrink {
+        file: PathBuf,
+        bytes: u64,
+    },
+    /// Makes etcd's data from the snapshot on standard input, with these flags.
+    RestoreEtcd(Vec<String>),
+    Sample {
+        probe: Sampler,
+        cadence: Cadence,
+        /// The process whose network it enters.
+        sandbox: Option<i32>,
+    },
+    /// Sends a packet or two towards an address, whatever becomes of them.
+    Knock(SocketAddrV4),
+    /// Prints each log of this machine.
+    Logs,
+    Supervise,
+    Hold {
+        containers: Containers,
+        signal: Signal,
+    },
+    Shape(Shaping),
+    Dns(Relay),
+    BurnCpu {
+        cores: f64,
+    },
+    TakeMemory {
+        bytes: u64,
+    },
+    Webhook,
+    CiliumModel,
+}
+
+impl Task {
+    pub fn command(&self) -> Result<Vec<String>> {
+        Ok(COMMAND.iter().map(|word| word.to_string()).chain([serde_json::to_string(self)?]).collect())
+    }
+}
+
+/// By name, since systems number them differently.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Signal {
+    Terminate,
+    Kill,
+    Stop,
+    Continue,
+}
+
+/// What a machine keeps up across its own restarts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Standing {
+    /// Started first, and must announce that it works.
+    pub daemon: Option<Task>,
+    pub filter: Option<filter::Table>,
+    pub apply: Vec<Call>,
+    pub undo: Vec<Call>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub words: Vec<String>,
+    pub may_fail: bool,
+}
+
+impl Call {
+    pub fn new<S: ToString>(words: impl IntoIterator<Item = S>) -> Self {
+        Self { words: words.into_iter().map(|word| word.to_string()).collect(), may_fail: false }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Log {
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Casualty {
+    pub name: String,
+    pub last_words: String,
+}
+
+impl fmt::Display for Casualty {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} keeps failing: {}", self.name, self.last_words)
+    }
+}

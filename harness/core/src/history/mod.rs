@@ -1,0 +1,11 @@
+//! What happened in a run: typed events on one clock.
+
+mod event;
+mod line;
+mod redact;
+mod sample;
+
+pub use event::{Begin, ContainerChange, Event, HISTORY_FILE, HISTORY_FORMAT, PULSE, PULSE_CADENCE, Stamped};
+pub use line::{as_line, parse_line};
+pub use redact::Secrets;
+pub use sample::{Cadence, Reply, Sample};

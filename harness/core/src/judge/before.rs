@@ -1,0 +1,40 @@
+//! Whether an expectation held already when a step began to act.
+
+use std::time::Duration;
+
+use super::measure::at_percentile;
+use super::record::Series;
+use crate::history::Reply;
+use crate::moment::Moment;
+use crate::vocabulary::metric::Measure;
+use crate::vocabulary::{Expectation, Fit, Outcome};
+
+/// Errs towards yes, which only makes the step watch for longer. `length` is that of its window.
+pub fn held(expectation: &Expectation, series: &Series, moment: Moment, length: Duration) -> bool {
+    let Expectation { measure, bound, .. } = expectation;
+    let fits = |value| bound.fit(value) == Fit::Within;
+    let recent = series.just_before(moment);
+    let replies: Vec<Reply> = recent.iter().filter_map(|(_, sample)| sample.reply).collect();
+    match measure {
+        Measure::Count(counted) => {
+            let whole = if bound.is_share() { 100.0 } else { length.div_duration_f64(series.cadence.every) };
+            let would_fit = |replies: &[Reply]| {
+                let hits = replies.iter().filter(|reply| counted.includes(reply.outcome)).count();
+                fits((whole * hits as f64 / replies.len() as f64).round())
+            };
+            // The last reply alone shows a recovery that has only just come.
+            replies.last().is_some_and(|last| would_fit(&[*last]) || would_fit(&replies))
+        }
+        Measure::Latency(percentile) => {
+            let is_fit = |reply: &Reply| reply.outcome != Outcome::Timeout && fits(reply.took.as_secs_f64());
+            replies.last().is_some_and(is_fit)
+                || at_percentile(replies, *percentile).as_ref().is_some_and(is_fit)
+        }
+        Measure::LongestOutage => fits(0.0) && replies.last().is_some_and(|last| last.outcome.is_success()),
+        Measure::Gauge(name, _) => {
+            let latest = recent.last().and_then(|(_, sample)| sample.gauges.get(*name));
+            latest.is_some_and(|value| bound.allows(value))
+        }
+        Measure::Tally(_) => fits(0.0),
+    }
+}

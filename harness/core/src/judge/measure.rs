@@ -1,0 +1,179 @@
+//! One expectation over one window.
+
+use std::time::Duration;
+
+use super::finding::{Finding, Status, Window};
+use super::record::{LEAST_SAMPLES, Series};
+use crate::history::{Reply, Sample};
+use crate::moment::{Moment, brief};
+use crate::vocabulary::metric::{Counted, Measure};
+use crate::vocabulary::{Expectation, Fit, Outcome, Value, listed};
+
+type Samples<'a> = &'a [(Moment, Sample)];
+
+pub fn measure(expectation: &Expectation, series: &Series, window: Window) -> Finding {
+    let is_tally = matches!(expectation.measure, Measure::Tally(_));
+    let from = if is_tally { window.since } else { window.from };
+    let samples = series.between(from, window.to);
+    let every = series.cadence.every;
+    let scheduled = (window.to - from).as_micros() / every.as_micros().max(1);
+    let scheduled = usize::try_from(scheduled).unwrap_or(usize::MAX).max(samples.len());
+    if !is_tally && let Some(why) = super::starvation::of_probe(samples) {
+        return Finding::unsure(why);
+    }
+    let replies = || samples.iter().filter_map(|(at, sample)| Some((*at, sample.reply?)));
+    let finding = match expectation.measure {
+        Measure::Count(counted) => count(expectation, counted, replies().collect(), scheduled),
+        Measure::Latency(percentile) => {
+            latency(expectation, percentile, replies().map(|(_, reply)| reply).collect())
+        }
+        Measure::LongestOutage => longest_outage(expectation, replies(), every),
+        Measure::Gauge(name, _) => gauge(expectation, name, samples),
+        Measure::Tally(name) => return tally(expectation, name, samples, window.to, every),
+    };
+    let (seen, least) = match expectation.measure.is_about_requests() {
+        true => (replies().count(), LEAST_SAMPLES as usize),
+        false => (samples.len(), 1),
+    };
+    // More samples could not undo these failures; they could change any other result.
+    let is_certain = finding.status == Status::Failed && finding.at.is_some();
+    if !is_certain && (seen < least || seen < scheduled) {
+        return Finding::unsure(format!("too few samples: {seen} of {}", scheduled.max(least)));
+    }
+    finding
+}
+
+/// `200 ×57, 503 ×3`.
+fn mix(replies: &[(Moment, Reply)]) -> String {
+    let mut counts = std::collections::BTreeMap::new();
+    for (_, reply) in replies {
+        *counts.entry(reply.outcome).or_insert(0usize) += 1;
+    }
+    listed(counts.iter().map(|(outcome, count)| format!("{outcome} ×{count}")))
+}
+
+fn count(
+    Expectation { bound, .. }: &Expectation,
+    counted: Counted,
+    replies: Vec<(Moment, Reply)>,
+    scheduled: usize,
+) -> Finding {
+    let mut hits = replies.iter().filter(|(_, reply)| counted.includes(reply.outcome));
+    let total = hits.clone().count();
+    let share = 100.0 * total as f64 / scheduled.max(1) as f64;
+    let (fit, observed) = match bound.is_share() {
+        true => (bound.fit(share), format!("{}% ({total} of {scheduled})", (share * 10.0).round() / 10.0)),
+        false => (bound.fit(total as f64), total.to_string()),
+    };
+    let enough = !bound.is_share() || scheduled >= LEAST_SAMPLES as usize;
+    let first = hits.next().map(|(at, _)| *at).filter(|_| fit == Fit::Above && enough);
+    let finding = Finding::decided(fit == Fit::Within, observed);
+    let detail = (finding.status == Status::Failed).then(|| mix(&replies));
+    finding.shown_at(first, detail)
+}
+
+/// A request that timed out is slower than any that was answered, by an unknown amount.
+pub fn at_percentile(mut replies: Vec<Reply>, percentile: u8) -> Option<Reply> {
+    replies.sort_by_key(|reply| (reply.outcome == Outcome::Timeout, reply.took));
+    let rank = (replies.len() * usize::from(percentile)).div_ceil(100);
+    replies.get(rank.saturating_sub(1)).copied()
+}
+
+fn latency(Expectation { bound, .. }: &Expectation, percentile: u8, replies: Vec<Reply>) -> Finding {
+    let Some(Reply { outcome, took }) = &at_percentile(replies, percentile) else {
+        return Finding::unsure("no samples");
+    };
+    let fits = bound.fit(took.as_secs_f64()) == Fit::Within;
+    if *outcome != Outcome::Timeout {
+        return Finding::decided(fits, brief(*took));
+    }
+    let observed = format!("a time-out after {}", brief(*took));
+    match (bound.is_open_above(), fits) {
+        (true, false) => Finding::unsure(observed),
+        (is_open_above, _) => Finding::decided(is_open_above, observed),
+    }
+}
+
+fn longest_outage(
+    expectation: &Expectation,
+    replies: impl Iterator<Item = (Moment, Reply)>,
+    every: Duration,
+) -> Finding {
+    let (mut longest, mut start, mut current, mut previous) = (Duration::ZERO, None, None, Moment(0));
+    for (at, reply) in replies {
+        // Nothing is known of a stretch without samples.
+        current = current.filter(|_| at - previous < every * 2);
+        previous = at;
+        current = (!reply.outcome.is_success()).then(|| current.unwrap_or(at));
+        if let Some(since) = current.filter(|since| at + every - *since > longest) {
+            (longest, start) = (at + every - since, current);
+        }
+    }
+    let fit = expectation.bound.fit(longest.as_secs_f64());
+    Finding::decided(fit == Fit::Within, brief(longest)).shown_at(start.filter(|_| fit == Fit::Above), None)
+}
+
+fn gauge(Expectation { bound, .. }: &Expectation, name: &str, samples: Samples) -> Finding {
+    let (mut values, mut doubt): (Vec<&Value>, _) = (Vec::new(), None);
+    for (index, (at, sample)) in samples.iter().enumerate() {
+        // What came before the first sample may have come before the window.
+        let passed = sample.between.iter().filter(|(gauge, _)| index > 0 && gauge == name);
+        for value in passed.map(|(_, value)| Some(value)).chain([sample.gauges.get(name)]) {
+            match value {
+                Some(value) if values.contains(&value) => {}
+                Some(value) if bound.allows(value) => values.push(value),
+                None if sample.stale.contains_key(name) => doubt = sample.stale.get(name),
+                Some(value) => return Finding::decided(false, value.to_string()).shown_at(Some(*at), None),
+                None => {
+                    return Finding::decided(false, "unknown".into())
+                        .shown_at(Some(*at), sample.blind.clone());
+                }
+            }
+        }
+    }
+    if let Some(why) = doubt {
+        return Finding::unsure(format!("not observed: {why}"));
+    }
+    let numbers = values.iter().filter_map(|value| match value {
+        Value::Number(number) => Some(number),
+        Value::Text(_) => None,
+    });
+    let observed = match (numbers.clone().min(), numbers.max()) {
+        (Some(least), Some(most)) if least < most => format!("{least}..{most}"),
+        _ => listed(values.iter().take(5)),
+    };
+    Finding::decided(true, observed)
+}
+
+fn tally(
+    Expectation { bound, may_be_empty, .. }: &Expectation,
+    name: &str,
+    samples: Samples,
+    end: Moment,
+    every: Duration,
+) -> Finding {
+    let seen = samples.iter().flat_map(|(at, sample)| sample.seen.iter().map(move |seen| (*at, seen)));
+    let mut seen = seen.filter(|(_, (tally, _))| tally == name);
+    let total = seen.clone().count();
+    let fit = bound.fit(total as f64);
+    if fit == Fit::Above {
+        let (at, what) = seen.next().map(|(at, (_, what))| (at, what.clone())).unzip();
+        return Finding::decided(false, total.to_string()).shown_at(at, what);
+    }
+    if fit == Fit::Within && bound.is_open_above() {
+        return Finding::decided(true, total.to_string());
+    }
+    // Anything else rests on having missed nothing, and only the last sample can vouch for that.
+    match samples.last() {
+        Some((at, _)) if *at + every < end => Finding::unsure("the probe stopped early"),
+        Some((_, Sample { blind: Some(why), .. })) => Finding::unsure(format!("not observed: {why}")),
+        Some((_, last)) if last.stale.contains_key(name) => {
+            Finding::unsure(format!("not observed: {}", last.stale.get(name).map_or("", String::as_str)))
+        }
+        Some((_, last)) if last.vacuous && !may_be_empty && fit == Fit::Within => {
+            Finding::unsure("the probe matched nothing")
+        }
+        Some(_) => Finding::decided(fit == Fit::Within, total.to_string()),
+        None => Finding::unsure("no samples"),
+    }
+}

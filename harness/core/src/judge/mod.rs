@@ -1,0 +1,21 @@
+//! From a history and expectations to a verdict.
+
+mod before;
+mod finding;
+mod measure;
+mod record;
+mod search;
+mod spread;
+mod starvation;
+#[cfg(test)]
+mod tests;
+mod verdict;
+mod warnings;
+mod weighing;
+
+pub use finding::{Finding, NEVER_RECORDED, Status, Window};
+pub use record::{LEAST_SAMPLES, Record, Series, in_force};
+pub use search::WindowSearch;
+pub use verdict::{Judged, Judgement, StepVerdict, Verdict};
+pub use warnings::missing_ingress;
+pub use weighing::{conclude, judge};

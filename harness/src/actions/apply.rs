@@ -1,0 +1,145 @@
+//! Putting manifests into the cluster.
+
+use std::path::{Path, PathBuf};
+
+use super::act::{Remark, gist};
+use super::delete::delete_paths;
+use super::prelude::*;
+use crate::cluster::rank;
+use crate::input::manifest::{self, Found, Manifest};
+
+/// Applies manifests, CRDs before their objects. In `setup` it waits until they are ready.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Apply {
+    /// Files or folders. A folder is read with all below it, and what is no manifest there is passed over.
+    path: Vec<PathBuf>,
+    /// For objects that name none: `default` by default.
+    namespace: Option<Name>,
+}
+
+/// Applies manifests that are themselves the fault. The heal deletes their objects.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Plant(Apply);
+
+/// Applies a kustomize folder. In `setup` it waits until its objects are ready.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Kustomize {
+    /// The folder.
+    path: PathBuf,
+}
+
+/// Each object with its path in the API, in the order in which they were applied.
+type Applied = Vec<(String, Manifest)>;
+
+async fn apply(stage: &Stage<'_>, found: &Found, namespace: Option<&str>) -> Result<(Done, Applied)> {
+    let mut manifests = stage.cluster.objects.read_with_kubectl(&found.documents).await?;
+    manifests.sort_by_key(rank);
+    let paths = stage.cluster.objects.apply(&manifests, namespace).await?;
+    if stage.step.is_none() {
+        stage.cluster.objects.await_ready(&paths).await?;
+    }
+    let done = Done::new(gist(&listed(manifests.iter().map(Manifest::title))));
+    Ok((done, paths.into_iter().zip(manifests).collect()))
+}
+
+impl Apply {
+    fn read(&self, folder: &Path) -> Result<Found> {
+        ensure!(!self.path.is_empty(), "the list of paths is empty");
+        let mut found = Found::default();
+        self.path.iter().try_for_each(|path| found.read(&folder.join(path))).map(|()| found)
+    }
+
+    async fn apply(&self, stage: &Stage<'_>) -> Result<(Done, Applied)> {
+        apply(stage, &self.read(stage.folder)?, self.namespace.as_deref()).await
+    }
+}
+
+#[async_trait]
+impl Act for Apply {
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        self.read(scope.folder).map(drop)
+    }
+
+    fn remarks(&self, folder: &Path) -> Vec<Remark> {
+        let found = self.read(folder).unwrap_or_default();
+        let notes = found.passed_over.iter().map(|file| {
+            let file = file.strip_prefix(folder).unwrap_or(file).display();
+            Remark::Note(format!("{file} is no manifest, and is passed over"))
+        });
+        let repeated = found.repeated(self.namespace.as_deref().unwrap_or("default")).into_iter();
+        let warn =
+            |object| Remark::Warning(format!("{object} is defined more than once, and the last one counts"));
+        notes.chain(repeated.map(warn)).collect()
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        Ok(self.apply(stage).await?.0)
+    }
+}
+
+#[async_trait]
+impl Act for Plant {
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        self.0.validate(scope)
+    }
+
+    fn remarks(&self, folder: &Path) -> Vec<Remark> {
+        self.0.remarks(folder)
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let (cluster, id, overlaps) =
+            (stage.cluster.clone(), stage.cluster.machines.serial(), stage.overlaps.clone());
+        let (done, applied) = self.0.apply(stage).await?;
+        let (namespace, mut paths) = (self.0.namespace.clone(), Vec::new());
+        for (path, manifest) in applied {
+            let mut books = overlaps.books();
+            let earlier = books.planted.insert(path.clone(), manifest);
+            books.plants.cover(id, path.clone(), earlier);
+            paths.push(path);
+        }
+        let proofs: Vec<_> = paths.iter().cloned().map(Proof::Object).collect();
+        Ok(done.shown_by(proofs).healed_by(async move {
+            let mut earlier = Vec::new();
+            paths.retain(|path| {
+                let mut books = overlaps.books();
+                match books.plants.lift(id, path) {
+                    Some(None) => return books.planted.remove(path).is_some(),
+                    Some(Some(manifest)) => {
+                        books.planted.insert(path.clone(), manifest.clone());
+                        earlier.push(manifest);
+                    }
+                    None => {}
+                }
+                false
+            });
+            cluster.objects.apply(&earlier, namespace.as_deref()).await?;
+            if paths.is_empty() {
+                return Ok("another fault holds its objects".to_owned());
+            }
+            delete_paths(cluster.api.clone(), paths).await
+        }))
+    }
+}
+
+#[async_trait]
+impl Act for Kustomize {
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        let folder = scope.folder.join(&self.path);
+        let names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+        ensure!(
+            names.iter().any(|name| folder.join(name).is_file()),
+            "{} has no kustomization.yaml",
+            folder.display()
+        );
+        Ok(())
+    }
+
+    async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        let folder = std::path::absolute(stage.folder.join(&self.path))?;
+        let rendered = stage.cluster.tools.kubectl().arg("kustomize").arg(folder).run().await?;
+        Ok(apply(stage, &manifest::parse(&self.path.display().to_string(), &rendered)?, None).await?.0)
+    }
+}

@@ -1,0 +1,38 @@
+//! What a step can do. A fault returns only once it has proved that it took hold, and hands back
+//! its heal, which returns only once the fault has let go.
+
+mod act;
+mod addon;
+mod apply;
+mod certificate;
+mod clone;
+mod configure;
+mod delete;
+mod dns;
+mod etcd;
+mod exec;
+mod fields;
+mod fill;
+mod helm;
+mod image;
+mod installed_certificate;
+mod kubectl;
+mod load;
+mod meter;
+mod network;
+mod node;
+mod overlaps;
+mod patch;
+mod prelude;
+mod pressure;
+mod process;
+mod proof;
+mod swap;
+mod table;
+mod tls_secret;
+mod upgrade;
+
+pub use act::{Done, Remark, Stage};
+pub use overlaps::Overlaps;
+pub use proof::{Grip, Proof};
+pub use table::{Action, action_kinds};

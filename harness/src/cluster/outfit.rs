@@ -1,0 +1,148 @@
+//! What each machine is given: its first files, its mounts and its ports.
+
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use unkind_agent::files::{Files, write_private};
+use unkind_agent::protocol::{
+    AGENT_FOLDER, ETCD_PROGRAMS, FIRST_BOOT_FILES, Relay, Standing, Task, standing_file,
+};
+use unkind_core::vocabulary::{Hostname, Shape};
+
+use super::machine::IMPORT;
+use super::network;
+use super::pki::{self, Identity, Pki};
+use super::slot::Slot;
+use crate::supply::Parts;
+
+pub const KUBECONFIG: &str = "/etc/unkind/kubeconfig";
+pub const AUDIT_POLICY: &str = "/etc/kubernetes/audit/policy.yaml";
+pub const HAPROXY_CONFIG: &str = "/usr/local/etc/haproxy/haproxy.cfg";
+
+/// Where the archives of images that a node needs from the start are mounted.
+pub const IMAGES: &str = "/opt/unkind-images";
+
+macro_rules! built_in {
+    ($name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../clusters/first-boot/", $name))
+    };
+}
+
+/// HAProxy in the foreground, with few enough connections for a low limit on open files.
+pub const HAPROXY: [&str; 7] = ["haproxy", "-W", "-db", "-n", "2000", "-f", HAPROXY_CONFIG];
+
+pub struct Outfit {
+    pub slot: Arc<Slot>,
+    pub shape: Arc<Shape>,
+    pub parts: Arc<Parts>,
+    pub pki: Arc<Pki>,
+    /// The agent's folder on this machine.
+    pub agent: PathBuf,
+    pub egress: bool,
+}
+
+impl Outfit {
+    /// The upstream of the engine's resolver. Sealed, it is a port on which nothing listens.
+    pub fn resolver(&self) -> Option<Ipv4Addr> {
+        (!self.egress).then_some(Ipv4Addr::LOCALHOST)
+    }
+
+    fn files(&self, host: Hostname) -> Result<Files> {
+        let mut files = Files::default();
+        let mut stand = |name, standing: Standing| -> Result<()> {
+            files.add(standing_file(name), serde_json::to_string(&standing)?);
+            Ok(())
+        };
+        if host.is_node() {
+            stand("0-routes", network::routes(&self.slot, &self.shape, host))?;
+        } else if host == Hostname::Client && self.egress {
+            // Pods cannot reach the engine's resolver, which listens on each machine's loopback.
+            let (listen, upstream) = ("0.0.0.0:53".parse()?, "127.0.0.11:53".parse()?);
+            let daemon = Some(Task::Dns(Relay { listen, upstream, mark: None, lie: None }));
+            stand("0-resolver", Standing { daemon, ..Standing::default() })?;
+        }
+        if host.is_node() {
+            files.add(IMPORT, built_in!("import-image.sh"));
+        }
+        if !self.boot_images(host).is_empty() {
+            files.add("/etc/systemd/system/unkind-images.service", built_in!("unkind-images.service"));
+            files.add(
+                "/etc/systemd/system/multi-user.target.d/unkind.conf",
+                "[Unit]\nWants=unkind-images.service\n",
+            );
+        }
+        match host {
+            Hostname::ControlPlane(_) => {
+                self.pki.kubernetes.add_to(&mut files, "ca");
+                self.pki.etcd.add_to(&mut files, "etcd/ca");
+                if self.shape.external_etcd > 0 {
+                    let identity = Identity::new("kube-apiserver-etcd-client", Vec::new());
+                    self.pki.etcd.sign(&identity)?.add_to(&mut files, "apiserver-etcd-client");
+                }
+                files.add(AUDIT_POLICY, built_in!("audit-policy.yaml"));
+            }
+            Hostname::Etcd(_) => {
+                files.add(format!("{}/etcd/ca.crt", pki::FOLDER), &self.pki.etcd.certificate);
+                let hosts =
+                    vec![self.slot.address(host).to_string(), "127.0.0.1".into(), self.slot.container(host)];
+                let identity = Identity::new(&host.to_string(), hosts);
+                for stem in ["etcd/server", "etcd/peer"] {
+                    self.pki.etcd.sign(&identity)?.add_to(&mut files, stem);
+                }
+            }
+            Hostname::Client => {
+                let server = format!("{}:6443", self.slot.container(self.shape.api_host()));
+                files.add(KUBECONFIG, self.pki.kubeconfig(&server));
+            }
+            Hostname::Edge => {
+                let ingress = self.slot.address(self.shape.ingress_node).to_string();
+                files.add(HAPROXY_CONFIG, built_in!("edge.cfg").replace("INGRESS", &ingress));
+            }
+            Hostname::Worker(_) | Hostname::LoadBalancer => {}
+        }
+        if matches!(host, Hostname::Etcd(_) | Hostname::ControlPlane(_)) {
+            self.pki.etcd_client.add_to(&mut files, "etcd/unkind");
+        }
+        Ok(files)
+    }
+
+    /// Writes the files that a machine finds at its first boot, with `restored` on top of it.
+    pub fn write_files(&self, host: Hostname, restored: Files) -> Result<()> {
+        let mut files = self.files(host)?;
+        files.0.extend(restored.0);
+        write_private(&self.slot.first_boot_files(host), &serde_json::to_vec(&files)?)
+    }
+
+    fn boot_images(&self, host: Hostname) -> Vec<&std::path::PathBuf> {
+        let has_etcd = self.shape.etcd_hosts().contains(&host);
+        let images = [Some(&self.parts.tools), has_etcd.then_some(&self.parts.etcd_image)];
+        images.into_iter().flatten().filter(|_| host.is_node()).flat_map(|image| &image.archive).collect()
+    }
+
+    /// What is mounted into a machine, as `HOST-PATH:PATH:ro`.
+    pub fn binds(&self, host: Hostname) -> Vec<String> {
+        let images = self.boot_images(host).into_iter().enumerate();
+        let images = images.map(|(index, archive)| (archive.clone(), format!("{IMAGES}/{index}.tar")));
+        let always = [
+            (self.agent.clone(), AGENT_FOLDER.to_owned()),
+            (self.slot.first_boot_files(host), FIRST_BOOT_FILES.to_owned()),
+            (self.parts.etcd_programs.clone(), ETCD_PROGRAMS.to_owned()),
+        ];
+        always.into_iter().chain(images).map(|(from, to)| format!("{}:{to}:ro", from.display())).collect()
+    }
+
+    /// The shape's volumes on a machine, as paths with tmpfs options.
+    pub fn volumes(&self, host: Hostname) -> Vec<(String, String)> {
+        let volumes =
+            self.shape.volumes.iter().filter(|_| host.is_node() || matches!(host, Hostname::Etcd(_)));
+        volumes.map(|volume| (volume.path.to_string(), format!("size={},mode=700", volume.size.0))).collect()
+    }
+
+    /// Loopback ports, each with the machine's port behind it.
+    pub fn ports(&self, host: Hostname) -> Vec<(u16, u16)> {
+        let api = self.slot.api_port(host).map(|port| (port, 6443));
+        api.into_iter().chain(self.slot.etcd_port(host).map(|port| (port, 2379))).collect()
+    }
+}

@@ -1,0 +1,41 @@
+//! Creating a cluster's network.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use testcontainers::bollard::Docker;
+use testcontainers::bollard::errors::Error::DockerResponseServerError;
+use testcontainers::bollard::models::{Ipam, IpamConfig, NetworkCreateRequest};
+
+use crate::engine::interface::NewNetwork;
+
+pub async fn create(docker: &Docker, network: NewNetwork) -> Result<bool> {
+    let NewNetwork { name, labels, subnet, free_range, bridge, dead_end } = network;
+    let config = IpamConfig {
+        subnet: Some(subnet.to_string()),
+        ip_range: Some(free_range.to_string()),
+        gateway: Some(bridge.to_string()),
+        auxiliary_addresses: dead_end
+            .map(|address| HashMap::from([("DefaultGatewayIPv4".into(), address.to_string())])),
+    };
+    let masquerade =
+        ("com.docker.network.bridge.enable_ip_masquerade".into(), dead_end.is_none().to_string());
+    let request = NetworkCreateRequest {
+        name,
+        labels: Some(labels),
+        enable_ipv6: Some(false),
+        ipam: Some(Ipam { config: Some(vec![config]), ..Ipam::default() }),
+        options: Some(HashMap::from([masquerade])),
+        ..NetworkCreateRequest::default()
+    };
+    match docker.create_network(request).await {
+        Ok(_) => Ok(true),
+        // An overlap has no status of its own.
+        Err(DockerResponseServerError { status_code, message })
+            if status_code == 409 || message.contains("overlap") =>
+        {
+            Ok(false)
+        }
+        Err(error) => Err(error).context("creating the cluster's network"),
+    }
+}

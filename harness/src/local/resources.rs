@@ -1,0 +1,47 @@
+//! What this machine has, and whether it is enough.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use nix::sys::statvfs::statvfs;
+use unkind_agent::kernel::inotify;
+
+use super::home::Home;
+
+pub const GIB: u64 = 1 << 30;
+
+/// Refuses a machine on which a cluster would fail later, and less clearly.
+pub fn check_room(home: &Home) -> Result<()> {
+    check_disk(home)?;
+    inotify::check_watches()
+}
+
+/// The free bytes under the state folder, if they are enough.
+pub fn check_disk(home: &Home) -> Result<u64> {
+    let path = home.path().display();
+    let free = free_bytes(home.path()).with_context(|| format!("cannot measure the disk of {path}"))?;
+    ensure!(
+        free >= GIB,
+        "{path} has {} MiB free and a cluster needs 1 GiB; make room, or set UNKIND_HOME to another disk",
+        free >> 20
+    );
+    Ok(free)
+}
+
+pub fn free_bytes(path: &Path) -> nix::Result<u64> {
+    statvfs(path).map(|disk| disk.blocks_available().saturating_mul(disk.fragment_size()))
+}
+
+pub fn on_path(program: &str) -> Option<PathBuf> {
+    let runs = |file: &PathBuf| {
+        fs::metadata(file).is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+    };
+    let folders = std::env::var_os("PATH")?;
+    let found = std::env::split_paths(&folders).map(|folder| folder.join(program)).find(runs)?;
+    std::path::absolute(found).ok()
+}
+
+/// The processor, as images and downloads name it.
+pub const ARCHITECTURE: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };

@@ -1,0 +1,114 @@
+//! What the runs of one invocation share.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use unkind_agent::kernel::inotify::Instances;
+use unkind_core::vocabulary::{Network, Shape};
+
+use super::allowance::Allowance;
+use super::leftovers::{self, Presence};
+use super::trouble::{caught, cause};
+use crate::actions::Action;
+use crate::engine::Endpoint;
+use crate::local::Progress;
+use crate::local::signals::{self, interruptible};
+use crate::report::Terminal;
+use crate::supply::{Parts, Source, Supply};
+
+/// Where parts come from.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Sourcing {
+    /// Where parts come from [default: upstream on your Docker if it can pull, else packages]
+    #[arg(long, env = "UNKIND_SOURCE")]
+    pub source: Option<Source>,
+    /// A registry to pull upstream images through
+    #[arg(long, env = "UNKIND_REGISTRY_MIRROR", value_name = "HOST")]
+    pub registry_mirror: Option<String>,
+}
+
+pub struct Invocation {
+    pub source: Source,
+    pub terminal: Terminal,
+    pub interrupt: CancellationToken,
+    /// Few clusters boot at once, so that booting does not starve the others' measurements.
+    pub boots: Semaphore,
+    pub inotify: Allowance,
+    /// Or why there is none, which every run then reports.
+    supply: Result<Arc<Supply>, String>,
+}
+
+impl Invocation {
+    /// Opens the engine and removes orphans. `close` must follow.
+    pub async fn open(
+        presence: &Presence,
+        endpoint: Result<Endpoint>,
+        Sourcing { source, registry_mirror }: Sourcing,
+        first: &Shape,
+        terminal: Terminal,
+    ) -> Result<Self> {
+        let interrupt = signals::install()?;
+        let presumed = source.or(endpoint.as_ref().ok().map(Source::default_for)).unwrap_or(Source::Upstream);
+        let home = presence.home.clone();
+        let opening =
+            async { Supply::open(home, endpoint?, source, registry_mirror, first, Progress::new()).await };
+        let supply =
+            interruptible(&interrupt, caught(opening)).await.map(Arc::new).map_err(|error| cause(&error));
+        let mut instances = Instances::UNCOUNTED;
+        if let Ok(supply) = &supply {
+            match caught(leftovers::sweep(presence, &*supply.engine, false)).await {
+                Ok(0) => {}
+                Ok(count) => {
+                    supply.progress.note(&format!("removed what an earlier run left behind ({count})"))
+                }
+                Err(error) => {
+                    supply.progress.note(&format!("cannot remove an earlier run's orphans: {error:#}"))
+                }
+            }
+            // Only now, since the orphans held some.
+            match interruptible(&interrupt, supply.engine.endpoint().inotify(&supply.home)).await {
+                Ok(counted) => instances = counted,
+                Err(error) => supply.progress.note(&format!("cannot count inotify instances: {error:#}")),
+            }
+        }
+        Ok(Self {
+            inotify: Allowance::new(instances),
+            source: supply.as_ref().map_or(presumed, |supply| supply.source),
+            boots: Semaphore::new((cores() / 2).max(1)),
+            terminal,
+            interrupt,
+            supply,
+        })
+    }
+
+    pub fn supply(&self) -> Result<&Arc<Supply>> {
+        self.supply.as_ref().map_err(|cause| anyhow!("{cause}"))
+    }
+
+    pub async fn close(&self) -> Result<()> {
+        let Ok(supply) = &self.supply else { return Ok(()) };
+        supply.engine.close(leftovers::any_kept(&supply.home)).await
+    }
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
+
+/// Fetches or builds all that a cluster and its actions need, so that none of it is timed.
+pub async fn fetch(supply: &Supply, shape: &Shape, actions: Vec<&Action>) -> Result<Parts> {
+    let parts = supply.parts(&supply.source.release(shape)?, shape).await?;
+    for action in actions {
+        action.prepare(supply).await?;
+    }
+    for (component, build) in &shape.components {
+        supply.program(*component, build).await?;
+    }
+    if shape.network == Network::Cilium {
+        supply.cilium().await?;
+    }
+    Ok(parts)
+}

@@ -1,0 +1,83 @@
+//! The one container in which images are built, and out of which files are copied.
+
+use std::path::Path;
+
+use anyhow::Result;
+use unkind_agent::wait::seconds;
+
+use crate::engine::{Engine, HOME_LABEL, IMAGE_LABEL, Owned, OwnedKind, read_only};
+use crate::local::{Home, Lock, PROXY_VARIABLES, Program};
+
+pub struct BuildContainer<'a> {
+    engine: &'a dyn Engine,
+    home: &'a Home,
+    container: String,
+    _lock: Lock,
+}
+
+impl<'a> BuildContainer<'a> {
+    pub async fn enter(engine: &'a dyn Engine, home: &'a Home) -> Result<Self> {
+        let lock = home.lock("build").await?;
+        let container = format!("unkind-build-{}", home.id());
+        let entered = Self { engine, home, container, _lock: lock };
+        // A cancelled build leaves its container behind.
+        entered.clear().await?;
+        Ok(entered)
+    }
+
+    /// Removes the container, and passes on the outcome of the work in it.
+    pub async fn leave(self, outcome: Result<()>) -> Result<()> {
+        outcome.and(self.clear().await)
+    }
+
+    async fn clear(&self) -> Result<()> {
+        let container = Owned { kind: OwnedKind::Container, name: self.container.clone(), slot: None };
+        self.engine.remove(&[container]).await
+    }
+
+    fn docker(&self, verb: &str) -> Program {
+        self.engine
+            .cli()
+            .args([verb, "--name", &self.container, "--label", &self.label()])
+            .args(["--network", "none", "--userns", "host", "--pull", "never", "--log-driver", "none"])
+            .limit(seconds(900))
+    }
+
+    fn label(&self) -> String {
+        format!("{HOME_LABEL}={}", self.home.id())
+    }
+
+    /// `sh` in an image, with `/recipes`, an empty `/build`, and each folder as `/parts/NAME`.
+    pub fn shell(&self, image: &str, parts: &[(&str, &Path)]) -> Result<Program> {
+        let run = self
+            .docker("run")
+            .arg("--privileged")
+            // Unlike `--volume`, this does not become a volume of the committed image.
+            .arg(format!("--mount=type=volume,dst=/build,volume-label={}", self.label()))
+            .arg(read_only(&self.home.recipes()?, "/recipes"))
+            .args(parts.iter().map(|(name, folder)| read_only(folder, &format!("/parts/{name}"))))
+            // Otherwise the client adds the user's proxies, and a commit keeps them.
+            .args(PROXY_VARIABLES.map(|name| format!("--env={name}=")));
+        Ok(run.args([image, "sh"]))
+    }
+
+    /// Runs a `shell`, and keeps its files as an image with these Dockerfile instructions.
+    pub async fn commit(&self, shell: Program, name: &str, changes: &[&str]) -> Result<()> {
+        shell.run().await?;
+        // With the home label, any container of this image would look like one of ours.
+        let labels = format!("--change=LABEL {IMAGE_LABEL}=1 {HOME_LABEL}=\"\"");
+        let changes: Vec<_> = changes.iter().map(|change| format!("--change={change}")).collect();
+        let commit = self.engine.cli().args(["commit", &labels]).args(changes);
+        commit.args([&self.container, name]).limit(seconds(900)).run().await.map(drop)
+    }
+
+    /// Copies the named files out of one folder of an image, which is never started.
+    pub async fn copy_out(&self, image: &str, from: &str, names: &[&str], to: &Path) -> Result<()> {
+        self.docker("create").args([image, "never-run"]).run().await?;
+        for name in names {
+            let file = format!("{}:{from}/{name}", self.container);
+            self.engine.cli().args(["cp", "--follow-link", &file]).arg(to.join(name)).run().await?;
+        }
+        Ok(())
+    }
+}
