@@ -1,6 +1,9 @@
 //! `unkind` breaks a throwaway kind cluster on purpose and says what survived.
 //!
-//! One binary has three roles: the command line, the agent inside a cluster, and kind's `docker`.
+//! One binary has four roles: the command line, the agent inside a cluster, kind's `docker`, and the
+//! process in which testcontainers starts a container.
+
+#![forbid(unsafe_code)]
 
 mod actions;
 mod cli;
@@ -29,6 +32,7 @@ fn main() -> ExitCode {
         }
         #[cfg(target_os = "linux")]
         [_, role, task] if role == "agent" => unkind_agent::inside::main(task),
+        [_, role, wanted] if role == engine::container::ROLE => engine::container::start_here(wanted),
         _ => return cli::main(),
     };
     match outcome {

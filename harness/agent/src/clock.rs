@@ -1,4 +1,5 @@
-//! The kernel's monotonic clock, which the harness and every container share.
+//! This kernel's monotonic clock. An engine in a virtual machine has another, so the harness measures the
+//! difference.
 
 use std::time::Duration;
 

@@ -1,11 +1,9 @@
-//! What this machine lacks, and the cure. It changes nothing and downloads nothing.
-
-use std::path::Path;
+//! What this machine and its engine lack, and the cure. It downloads nothing.
 
 use anyhow::{Context, Result, anyhow, ensure};
 use unkind_agent::kernel::cgroups::{self, Cgroups};
-use unkind_agent::kernel::inotify::{self, Instances};
-use unkind_agent::kernel::memory::available_memory;
+use unkind_agent::kernel::inotify::Instances;
+use unkind_agent::kernel::survey::Survey;
 use unkind_core::vocabulary::Shape;
 
 use crate::engine::Endpoint;
@@ -29,6 +27,12 @@ pub async fn doctor(home: &Home) -> Vec<Diagnosis> {
     let endpoint = engine(home).await;
     let source = endpoint.as_ref().map_or(Source::Upstream, Source::default_for);
     let private = endpoint.as_ref().is_ok_and(Endpoint::is_private);
+    let survey = match &endpoint {
+        Ok(endpoint) => endpoint.survey(home).await.context("the engine cannot run a privileged container"),
+        Err(_) => Survey::take("/proc/self".as_ref(), home.path()),
+    };
+    let surveyed =
+        |check: fn(&Survey) -> Result<String>| check(survey.as_ref().map_err(|error| anyhow!("{error:#}"))?);
     let engine = endpoint.map(|endpoint| format!("{endpoint}, at {}", endpoint.socket().display()));
     let disk = resources::check_disk(home);
     let disk = disk.map(|free| format!("{} GiB free in {}", free / GIB, home.path().display()));
@@ -36,9 +40,12 @@ pub async fn doctor(home: &Home) -> Vec<Diagnosis> {
         Diagnosis::of("engine", engine),
         Diagnosis::of("tools", tools(source, private)),
         Diagnosis::of("disk", disk),
-        Diagnosis::of("memory", memory()),
-        Diagnosis::of("inotify", inotify::check_watches().and_then(|()| room_for_nodes(Instances::count()?))),
-        Diagnosis::of("cgroups", cgroups()),
+        Diagnosis::of("memory", surveyed(memory)),
+        Diagnosis::of(
+            "inotify",
+            surveyed(|survey| survey.check_watches().and_then(|()| room_for_nodes(survey.inotify))),
+        ),
+        Diagnosis::of("cgroups", surveyed(cgroups)),
         Diagnosis::of("prepared", Ok(prepared(home))),
     ]
 }
@@ -67,8 +74,8 @@ fn tools(source: Source, private: bool) -> Result<String> {
     Ok(format!("all that the `{source}` source needs"))
 }
 
-fn memory() -> Result<String> {
-    let bytes = available_memory().context("cannot read /proc/meminfo; mount /proc")?;
+fn memory(survey: &Survey) -> Result<String> {
+    let bytes = survey.free_memory.context("cannot read /proc/meminfo; mount /proc")?;
     let found = format!("{:.1} GiB available", bytes as f64 / GIB as f64);
     ensure!(bytes >= 2 * GIB, "{found}, and a cluster needs about 2; close other programs");
     Ok(found)
@@ -87,13 +94,9 @@ fn room_for_nodes(instances: Instances) -> Result<String> {
     Ok(found)
 }
 
-fn cgroups() -> Result<String> {
-    let root = Path::new(cgroups::ROOT);
-    if Cgroups::here() == Cgroups::V2 {
-        return Ok("version 2".to_owned());
-    }
-    ensure!(root.join("memory").exists(), "none at {}; mount them there", root.display());
-    Ok("version 1".to_owned())
+fn cgroups(survey: &Survey) -> Result<String> {
+    let version = survey.cgroups.with_context(|| format!("none at {}; mount them there", cgroups::ROOT))?;
+    Ok(if version == Cgroups::V2 { "version 2" } else { "version 1" }.to_owned())
 }
 
 fn prepared(home: &Home) -> String {

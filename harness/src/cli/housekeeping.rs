@@ -12,7 +12,7 @@ use crate::report::Terminal;
 use crate::run::leftovers::{self, Presence};
 
 /// The folders of the state folder that can be fetched or built again.
-const CACHES: [&str; 7] = ["checkpoints", "parts", "engine", "agents", "apt", "conda", "scratch"];
+const CACHES: [&str; 8] = ["checkpoints", "parts", "engine", "agents", "apt", "conda", "scratch", "volumes"];
 
 pub async fn ps(terminal: &Terminal) -> Result<Exit> {
     // So that a signal cannot come between starting the private engine and stopping it.
@@ -56,7 +56,7 @@ pub async fn clean(kept: bool, all: bool, terminal: &Terminal) -> Result<Exit> {
         let engine = open_engine(home, endpoint, &Progress::new()).await?;
         let swept = async {
             removed += leftovers::sweep(&presence, &*engine, kept || all).await?;
-            if all { engine.remove_images().await } else { Ok(()) }
+            if all { engine.remove_caches().await } else { Ok(()) }
         };
         let swept = swept.await;
         swept.and(engine.close(leftovers::any_kept(home)).await)?;

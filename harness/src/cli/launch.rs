@@ -1,4 +1,4 @@
-//! Choosing the engine and starting the runtime, in the only order that is sound.
+//! Choosing the engine, and opening it for a command.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,15 +22,9 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Must be called while the process has one thread.
     pub fn choose_engine() -> Result<Self> {
         let presence = Presence::announce(Home::locate()?)?;
-        let runtime = Builder::new_current_thread().enable_all().build()?;
-        let endpoint = runtime.block_on(Endpoint::make(&presence.home));
-        drop(runtime);
-        if let Ok(endpoint) = &endpoint {
-            aim_testcontainers(endpoint.socket());
-        }
+        let endpoint = block_on(Endpoint::make(&presence.home));
         Ok(Self { presence, endpoint })
     }
 
@@ -56,16 +50,6 @@ impl Launch {
             }
             if invocation.interrupt.is_cancelled() { Ok(Exit::Interrupted) } else { outcome }
         })
-    }
-}
-
-/// testcontainers takes its engine from the environment and from nowhere else.
-#[allow(unsafe_code)]
-fn aim_testcontainers(socket: &Path) {
-    // SAFETY: no other thread exists. The only runtime so far is dropped, which joins its threads.
-    unsafe {
-        std::env::set_var("DOCKER_HOST", format!("unix://{}", socket.display()));
-        std::env::remove_var("DOCKER_TLS_VERIFY");
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures::future::try_join_all;
 use unkind_agent::files::Files;
-use unkind_agent::protocol::Task;
+use unkind_agent::protocol::{FIRST_BOOT_FILES, Task};
 use unkind_core::vocabulary::Hostname;
 
 use super::machine::Machine;
@@ -51,6 +51,7 @@ impl Companions {
             address: slot.address(host),
             resolver: outfit.resolver(),
             ports: outfit.ports(host),
+            files: vec![(slot.first_boot_files(host), FIRST_BOOT_FILES.to_owned())],
             binds: outfit.binds(host),
             volumes: outfit.volumes(host),
             cpu_shares: self.machines.cpu_shares(host),

@@ -13,7 +13,7 @@ use unkind_agent::protocol::Executed;
 use unkind_agent::wait::{limited, seconds, until};
 use unkind_core::vocabulary::Hostname;
 
-use crate::engine::{Attached, Engine, Printed};
+use crate::engine::{Attached, Engine, Input, Printed};
 use crate::local::traced;
 
 pub const COMMAND_LIMIT: Duration = seconds(60);
@@ -31,6 +31,24 @@ pub struct Commands {
 impl Commands {
     async fn attach(&self, words: Vec<String>) -> Result<Attached> {
         self.engine.attach(&self.container, words).await.with_context(|| format!("reaching {}", self.host))
+    }
+
+    /// The input of a long-lived command of the agent, and the lines that it prints. Dropping the input ends it.
+    pub async fn converse<T: DeserializeOwned>(
+        &self,
+        words: Vec<String>,
+    ) -> Result<(Input, impl Stream<Item = Result<T>> + use<T>)> {
+        let Attached { input, output, .. } =
+            limited(COMMAND_LIMIT, "starting the agent", self.attach(words)).await?;
+        let bytes = output.map(|chunk| match chunk.map_err(std::io::Error::other)? {
+            Printed::Stderr(message) => Err(std::io::Error::other(String::from_utf8_lossy(&message))),
+            Printed::Stdout(bytes) => Ok(bytes),
+        });
+        let lines = FramedRead::new(StreamReader::new(bytes), LinesCodec::new()).map(|line| {
+            let line = line?;
+            serde_json::from_str(&line).with_context(|| line.chars().take(200).collect::<String>())
+        });
+        Ok((input, lines))
     }
 
     /// Runs a command to its end, whatever its status.
@@ -70,26 +88,5 @@ impl Commands {
             Ok(Executed { status: status.await?, stdout: text(&stdout), stderr: text(&stderr) })
         });
         traced(shown, run).await
-    }
-
-    /// The lines that a long-lived command of the agent prints. Dropping the stream ends it.
-    pub async fn stream<T: DeserializeOwned>(
-        &self,
-        words: Vec<String>,
-    ) -> Result<impl Stream<Item = Result<T>> + use<T>> {
-        let Attached { input, output, .. } =
-            limited(COMMAND_LIMIT, "starting the agent", self.attach(words)).await?;
-        let bytes = output.map(move |chunk| {
-            let _open_while_streaming = &input;
-            match chunk.map_err(std::io::Error::other)? {
-                Printed::Stderr(message) => Err(std::io::Error::other(String::from_utf8_lossy(&message))),
-                Printed::Stdout(bytes) => Ok(bytes),
-            }
-        });
-        let lines = FramedRead::new(StreamReader::new(bytes), LinesCodec::new());
-        Ok(lines.map(|line| {
-            let line = line?;
-            serde_json::from_str(&line).with_context(|| line.chars().take(200).collect::<String>())
-        }))
     }
 }

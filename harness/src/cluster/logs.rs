@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use futures::TryStreamExt;
 use futures::future::join_all;
-use futures::{StreamExt, TryStreamExt};
 use unkind_agent::protocol::{Log, Task};
 use unkind_agent::wait::{limited, seconds};
 use unkind_core::history::Secrets;
@@ -35,7 +35,7 @@ impl LogSaver {
         if self.machines.power(machine.host).0 != Power::On {
             self.machines.set_power(machine.host, Power::On).await?;
         }
-        let mut logs = machine.stream::<Log>(&Task::Logs).await?.boxed();
+        let mut logs = machine.stream::<Log>(Task::Logs);
         while let Some(Log { name, text }) = logs.try_next().await? {
             self.save_log(&folder.join(format!("{}.log", name.replace('/', "_"))), &text)?;
         }

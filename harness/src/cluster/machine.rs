@@ -6,14 +6,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures::Stream;
+use futures::TryStreamExt;
+use futures::stream::BoxStream;
 use serde::de::DeserializeOwned;
-use tokio::io::{AsyncRead, BufReader, empty};
+use tokio::io::{AsyncRead, AsyncWriteExt, BufReader, empty};
+use tokio::time::{Instant, sleep_until};
+use unkind_agent::clock::Monotonic;
 use unkind_agent::files::Files;
-use unkind_agent::protocol::{Executed, Inventory, Launch, Signal, Standing, Task};
+use unkind_agent::protocol::{Executed, Inventory, Launch, Reading, Signal, Standing, Task};
+use unkind_agent::sampling::produced;
+use unkind_agent::sampling::schedule::Samples;
 use unkind_agent::wait::seconds;
+use unkind_core::history::Stamped;
+use unkind_core::moment::Moment;
 use unkind_core::vocabulary::Hostname;
 
+use super::clock_offset::ClockOffset;
 use super::exec::{COMMAND_LIMIT, Commands};
 use super::slot::Slot;
 use crate::engine::{ContainerState, Engine};
@@ -83,11 +91,47 @@ impl Machine {
     }
 
     /// The lines of a long-lived task. Dropping the stream ends it.
-    pub async fn stream<T: DeserializeOwned>(
-        &self,
-        task: &Task,
-    ) -> Result<impl Stream<Item = Result<T>> + use<T>> {
-        self.commands.stream(task.command()?).await
+    pub fn stream<T: DeserializeOwned + Send + 'static>(&self, task: Task) -> BoxStream<'static, Result<T>> {
+        let commands = self.commands.clone();
+        produced(|sender| async move {
+            let (_open_while_streaming, lines) = commands.converse(task.command()?).await?;
+            let mut lines = std::pin::pin!(lines);
+            while let Some(line) = lines.try_next().await? {
+                sender.send(Ok(line)).ok();
+            }
+            Ok(())
+        })
+    }
+
+    /// The samples of a `Task::Sample`, stamped by our clock.
+    pub fn samples(&self, task: Task) -> Samples {
+        let commands = self.commands.clone();
+        produced(|sender| async move {
+            let (mut input, readings) = commands.converse(task.command()?).await?;
+            let (mut readings, mut offset, mut held) =
+                (std::pin::pin!(readings), ClockOffset::default(), Vec::new());
+            let (mut asked, mut next_question) = (None, Instant::now());
+            loop {
+                tokio::select! {
+                    () = sleep_until(next_question), if asked.is_none() => {
+                        asked = Some(Moment::now());
+                        // If the agent has gone, its last lines say why.
+                        input.write_all(b"?").await.ok();
+                    }
+                    reading = readings.try_next() => match reading? {
+                        None => return Ok(()),
+                        Some(Reading::Sample(sample)) => held.push(sample),
+                        Some(Reading::Clock(theirs)) => {
+                            offset.learn(asked.take().context("the agent told the time unasked")?, theirs, Moment::now());
+                            next_question = Instant::now() + offset.pause();
+                        }
+                    },
+                }
+                for Stamped { at, item } in held.extract_if(.., |_| offset.is_settled()) {
+                    sender.send(Ok(Stamped { at: offset.ours(at), item })).ok();
+                }
+            }
+        })
     }
 }
 

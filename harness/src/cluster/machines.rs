@@ -6,13 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use futures::TryStreamExt;
 use futures::future::try_join_all;
 use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
-use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep};
 use unkind_agent::clock::Monotonic;
-use unkind_agent::protocol::Task;
 use unkind_agent::sampling::produced;
 use unkind_agent::wait::{limited, seconds, until};
 use unkind_core::moment::Moment;
@@ -115,10 +113,10 @@ impl Machines {
 
     /// The lines of an agent. `None` says that the scenario stopped its machine; the agent starts
     /// again when the machine does. Any other end is an error.
-    pub fn follow<T: DeserializeOwned + Send + 'static>(
+    pub fn follow<T: Send + 'static>(
         &self,
         host: Hostname,
-        task: Task,
+        start: impl Fn(Machine) -> BoxStream<'static, Result<T>> + Send + Sync + 'static,
     ) -> BoxStream<'static, Result<Option<T>>> {
         let machines = self.clone();
         produced(|sender| async move {
@@ -129,7 +127,7 @@ impl Machines {
                     continue;
                 }
                 let relayed = async {
-                    let mut lines = machines.get(host).stream(&task).await?.boxed();
+                    let mut lines = start(machines.get(host));
                     while let Some(item) = lines.try_next().await? {
                         sender.send(Ok(Some(item))).ok();
                     }

@@ -3,6 +3,7 @@
 mod answer;
 mod api;
 mod changes;
+mod clock_offset;
 mod companions;
 mod components;
 mod described;

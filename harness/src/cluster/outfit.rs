@@ -6,15 +6,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use unkind_agent::files::{Files, write_private};
-use unkind_agent::protocol::{
-    AGENT_FOLDER, ETCD_PROGRAMS, FIRST_BOOT_FILES, Relay, Standing, Task, standing_file,
-};
+use unkind_agent::protocol::{AGENT_FOLDER, ETCD_PROGRAMS, Relay, Standing, Task, standing_file};
 use unkind_core::vocabulary::{Hostname, Shape};
 
 use super::machine::IMPORT;
 use super::network;
 use super::pki::{self, Identity, Pki};
 use super::slot::Slot;
+use crate::engine::volume_of;
 use crate::supply::Parts;
 
 pub const KUBECONFIG: &str = "/etc/unkind/kubeconfig";
@@ -41,6 +40,8 @@ pub struct Outfit {
     /// The agent's folder on this machine.
     pub agent: PathBuf,
     pub egress: bool,
+    /// Whether the engine's machine has a `/lib/modules`.
+    pub has_modules: bool,
 }
 
 impl Outfit {
@@ -121,16 +122,17 @@ impl Outfit {
         images.into_iter().flatten().filter(|_| host.is_node()).flat_map(|image| &image.archive).collect()
     }
 
-    /// What is mounted into a machine, as `HOST-PATH:PATH:ro`.
+    /// What is mounted into a machine, as `VOLUME:PATH:ro`.
     pub fn binds(&self, host: Hostname) -> Vec<String> {
-        let images = self.boot_images(host).into_iter().enumerate();
-        let images = images.map(|(index, archive)| (archive.clone(), format!("{IMAGES}/{index}.tar")));
-        let always = [
-            (self.agent.clone(), AGENT_FOLDER.to_owned()),
-            (self.slot.first_boot_files(host), FIRST_BOOT_FILES.to_owned()),
-            (self.parts.etcd_programs.clone(), ETCD_PROGRAMS.to_owned()),
-        ];
-        always.into_iter().chain(images).map(|(from, to)| format!("{}:{to}:ro", from.display())).collect()
+        let images = self.boot_images(host).into_iter().filter_map(|archive| archive.parent()).enumerate();
+        let images = images.map(|(index, folder)| (folder, format!("{IMAGES}/{index}")));
+        let always =
+            [(&*self.agent, AGENT_FOLDER.to_owned()), (&*self.parts.etcd_programs, ETCD_PROGRAMS.to_owned())];
+        always
+            .into_iter()
+            .chain(images)
+            .map(|(folder, to)| format!("{}:{to}:ro", volume_of(folder)))
+            .collect()
     }
 
     /// The shape's volumes on a machine, as paths with tmpfs options.

@@ -72,7 +72,9 @@ impl LivePods {
         let mut streams = vec![self.follow_pods()];
         for node in self.machines.shape.nodes() {
             let live = self.clone();
-            let reports = self.machines.follow::<Option<Inventory>>(node, Task::WatchInventory);
+            let reports = self
+                .machines
+                .follow(node, |machine| machine.stream::<Option<Inventory>>(Task::WatchInventory));
             let changes = reports.map_ok(move |report| {
                 let (mut states, now) = (live.states(), Some(Moment::now()));
                 let changes = match report {

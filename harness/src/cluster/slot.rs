@@ -175,8 +175,14 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// Takes the first free slot from the number `first` on, going round.
-    pub async fn take(home: &Home, engine: &dyn Engine, first: u8, egress: bool) -> Result<Self> {
+    /// Takes the first free slot from the number `first` on, going round. `routes` are those of the engine's machine.
+    pub async fn take(
+        home: &Home,
+        engine: &dyn Engine,
+        first: u8,
+        egress: bool,
+        routes: &str,
+    ) -> Result<Self> {
         let listen = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
         for number in (first..=SLOTS).chain(1..first) {
             let slot = Slot::new(home, number)?;
@@ -184,9 +190,9 @@ impl Claim {
             slot.clear(engine).await?;
             let Ok(port) = listen(slot.nth_port(0)) else { continue };
             let ports_are_free = (1..PORTS_PER_SLOT).all(|n| listen(slot.nth_port(0) + n).is_ok());
-            let routes = std::fs::read_to_string("/proc/net/route")?;
+
             if ports_are_free
-                && !is_routed(&routes, slot.nth_address(0))
+                && !is_routed(routes, slot.nth_address(0))
                 && slot.create_network(engine, egress).await?
             {
                 return Ok(Self { slot, _lock: lock, _port: port });

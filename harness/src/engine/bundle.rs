@@ -6,15 +6,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use unkind_agent::protocol::AGENT_COMMAND;
 use unkind_agent::wait::seconds;
 
 use crate::local::{Home, Program, digest, make_executable, once};
-
-pub const MOUNT: &str = "/opt/unkind";
-/// Runs the binary of a mounted bundle.
-pub const COMMAND: [&str; 4] = ["/opt/unkind/ld.so", "--library-path", MOUNT, "/opt/unkind/unkind"];
-/// Makes it print its count of inotify instances.
-pub const COUNT_INOTIFY: [&str; 2] = ["agent", r#""count-inotify""#];
 
 /// Still this binary after a rebuild has replaced its file.
 const RUNNING: &str = "/proc/self/exe";
@@ -40,7 +35,7 @@ async fn fill(folder: &Path) -> Result<()> {
     }
     ensure!(folder.join(LOADER).exists(), "`ldd` names no loader; build unkind for a `-gnu` target");
     let script = folder.join("agent");
-    fs::write(&script, format!("#!/bin/sh\nexec {} agent \"$@\"\n", COMMAND.join(" ")))?;
+    fs::write(&script, format!("#!/bin/sh\nexec {} \"$@\"\n", AGENT_COMMAND.join(" ")))?;
     make_executable(&script)
 }
 

@@ -4,15 +4,16 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use unkind_agent::kernel::inotify::Instances;
+use unkind_agent::kernel::survey::Survey;
+use unkind_agent::protocol::{AGENT_FOLDER, Task};
 use unkind_agent::wait::seconds;
 
 use super::bundle;
-use super::owned::{HOME_LABEL, IMAGE_LABEL};
+use super::client::client;
+use super::owned::HOME_LABEL;
 use super::places::{private_data, private_socket};
-use crate::local::{Home, Program, Scratch, resources};
-
-const EMPTY_IMAGE: &str = "unkind.local/empty:1";
+use super::volumes::{EMPTY_IMAGE, Volumes, volume_of};
+use crate::local::{Home, Program, resources};
 
 #[derive(Clone, Debug)]
 pub struct Endpoint {
@@ -22,14 +23,10 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// Starts no thread, so that the caller may still change the environment afterwards.
     pub async fn make(home: &Home) -> Result<Self> {
         let users = async {
             let endpoint = Self::users(home).await?;
-            endpoint
-                .run_ourselves(home, &[], &["--version"])
-                .await
-                .context("it cannot run a privileged container")?;
+            endpoint.survey(home).await.context("it cannot run a privileged container")?;
             anyhow::Ok(endpoint)
         };
         users.await.or_else(|first| {
@@ -97,60 +94,31 @@ impl Endpoint {
         self.users_cli.is_none()
     }
 
+    /// On the user's engine the agent takes it, privileged, in an empty image, which needs no registry.
+    pub async fn survey(&self, home: &Home) -> Result<Survey> {
+        let Some(cli) = &self.users_cli else {
+            return Survey::take("/proc/self".as_ref(), home.path());
+        };
+        let (agent, volumes) = (bundle::prepare(home).await?, Volumes { home, cli, socket: &self.socket });
+        volumes.ensure_empty_image().await?;
+        volumes.share(&agent).await?;
+        let run = client(cli, &self.socket)
+            .args(["run", "--rm", "--privileged", "--userns", "host", "--pid", "host"])
+            .args(["--network", "none", "--pull", "never", "--label", &format!("{HOME_LABEL}={}", home.id())])
+            .args([&format!("--volume={}:{AGENT_FOLDER}:ro", volume_of(&agent)), EMPTY_IMAGE])
+            .args(Task::Survey.command()?);
+        Ok(serde_json::from_str(&run.run().await?)?)
+    }
+
     /// The user's `docker`, aimed at this engine.
     pub fn users_client(&self) -> Result<Program> {
         let cli = self.users_cli.as_ref().context("this is not your Docker")?;
         Ok(client(cli, &self.socket))
     }
-
-    /// Only root may look into root's processes, so on the user's Docker a container counts.
-    pub async fn inotify(&self, home: &Home) -> Result<Instances> {
-        if self.is_private() {
-            return Instances::count();
-        }
-        let counted = self.run_ourselves(home, &["--pid", "host"], &bundle::COUNT_INOTIFY).await?;
-        Ok(serde_json::from_str(&counted)?)
-    }
-
-    /// Runs our own binary, privileged, in an empty image, which needs no registry.
-    async fn run_ourselves(&self, home: &Home, options: &[&str], arguments: &[&str]) -> Result<String> {
-        let agent = bundle::prepare(home).await?;
-        if self.users_client()?.args(["image", "inspect", EMPTY_IMAGE]).run().await.is_err() {
-            let scratch = Scratch::claim(home, "empty-image").await?;
-            let archive = scratch.path.join("empty.tar");
-            std::fs::write(&archive, [0; 1024])?;
-            let label = format!("LABEL {IMAGE_LABEL}=1");
-            let import = self.users_client()?.args(["import", "--change", &label]);
-            import.arg(archive).arg(EMPTY_IMAGE).run().await?;
-        }
-        let run = self
-            .users_client()?
-            .args(["run", "--rm", "--privileged", "--userns", "host", "--network", "none", "--pull", "never"])
-            .args(options)
-            .args(["--label", &format!("{HOME_LABEL}={}", home.id())])
-            .args([read_only(&agent, bundle::MOUNT).as_str(), EMPTY_IMAGE])
-            .args(bundle::COMMAND)
-            .args(arguments);
-        run.run().await
-    }
-}
-
-/// A `docker` that talks to this socket, whatever the environment says.
-pub fn client(cli: &Path, socket: &Path) -> Program {
-    Program::new(cli)
-        .env("DOCKER_HOST", format!("unix://{}", socket.display()))
-        .without_env("DOCKER_CONTEXT")
-        .without_env("DOCKER_TLS_VERIFY")
 }
 
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(if self.is_private() { "private Docker engine" } else { "your Docker" })
     }
-}
-
-/// The `docker` flag that mounts a folder. The value is CSV, so a path with a comma needs quotes.
-pub fn read_only(folder: &Path, at: &str) -> String {
-    let source = folder.to_string_lossy().replace('"', "\"\"");
-    format!("--mount=type=bind,\"src={source}\",dst={at},readonly")
 }

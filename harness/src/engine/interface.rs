@@ -11,9 +11,12 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use ipnet::Ipv4Net;
+use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWrite;
+use unkind_agent::kernel::survey::Survey;
 
-use super::endpoint::{Endpoint, client};
+use super::client::client;
+use super::endpoint::Endpoint;
 use super::owned::Owned;
 use crate::local::{Program, Progress};
 
@@ -31,16 +34,18 @@ pub trait Engine: Send + Sync {
     async fn revive(&self, progress: &Progress) -> Result<()>;
     /// The last user of the private engine empties and stops it, unless it is to `stay_up`.
     async fn close(&self, stay_up: bool) -> Result<()>;
-    /// Where it keeps images and containers, on its own machine.
-    async fn data_folder(&self) -> Result<PathBuf>;
+    /// What its machine has to give just now.
+    async fn survey(&self) -> Result<Survey>;
+    /// Copies a folder that never changes to its `volume_of`, unless it is there.
+    async fn share(&self, folder: &Path) -> Result<()>;
 
     /// `None` if it has no such image.
     async fn image(&self, name: &str) -> Result<Option<ImageFacts>>;
     async fn image_id(&self, name: &str) -> Result<Option<String>> {
         Ok(self.image(name).await?.map(|image| image.id))
     }
-    /// Removes the images that we have built.
-    async fn remove_images(&self) -> Result<()>;
+    /// Removes the images that we have built, and the copies of our folders.
+    async fn remove_caches(&self) -> Result<()>;
 
     /// Gives `false` if its name or its subnet is in use.
     async fn create_network(&self, network: NewNetwork) -> Result<bool>;
@@ -77,6 +82,7 @@ pub struct NewNetwork {
     pub dead_end: Option<Ipv4Addr>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct NewContainer {
     pub name: String,
     pub hostname: String,
@@ -88,7 +94,9 @@ pub struct NewContainer {
     pub resolver: Option<Ipv4Addr>,
     /// Loopback ports, each with the container's port behind it.
     pub ports: Vec<(u16, u16)>,
-    /// Each as `HOST-PATH:PATH:ro`.
+    /// Files of ours that it has from its start, each with its path there.
+    pub files: Vec<(PathBuf, String)>,
+    /// Each as `VOLUME:PATH:ro`.
     pub binds: Vec<String>,
     /// Paths with tmpfs options.
     pub volumes: Vec<(String, String)>,
@@ -123,10 +131,12 @@ impl fmt::Display for ContainerState {
     }
 }
 
+pub type Input = Pin<Box<dyn AsyncWrite + Send>>;
+
 /// A command that has started in a container.
 pub struct Attached {
     pub id: String,
-    pub input: Pin<Box<dyn AsyncWrite + Send>>,
+    pub input: Input,
     pub output: BoxStream<'static, Result<Printed>>,
 }
 

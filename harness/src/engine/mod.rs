@@ -1,6 +1,7 @@
 //! The container engine: which one to use, and the one interface to it.
 
 pub mod bundle;
+mod client;
 mod docker;
 mod endpoint;
 mod interface;
@@ -8,12 +9,15 @@ mod owned;
 mod places;
 #[cfg(test)]
 mod scripted;
+mod volumes;
 
-pub use docker::open_engine;
+pub use client::client;
 pub use docker::private::CONTAINERD;
-pub use endpoint::{Endpoint, read_only};
-pub use interface::{Attached, ContainerState, Engine, NewContainer, NewNetwork, Printed, Switch};
+pub use docker::{container, open_engine};
+pub use endpoint::Endpoint;
+pub use interface::{Attached, ContainerState, Engine, Input, NewContainer, NewNetwork, Printed, Switch};
 pub use owned::{HOME_LABEL, IMAGE_LABEL, Owned, OwnedKind, SLOT_LABEL};
+pub use volumes::volume_of;
 
 #[cfg(test)]
 pub use scripted::ScriptedEngine;

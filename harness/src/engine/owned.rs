@@ -7,6 +7,8 @@ use std::fmt;
 pub const HOME_LABEL: &str = "dev.unkind.home";
 /// On those that are part of a cluster: the cluster's slot.
 pub const SLOT_LABEL: &str = "dev.unkind.slot";
+/// On the volumes that hold copies of our folders, which outlast runs: the id of the state folder.
+pub const FILES_LABEL: &str = "dev.unkind.files";
 /// On the images that we build.
 pub const IMAGE_LABEL: &str = "dev.unkind.image";
 

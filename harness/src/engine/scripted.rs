@@ -1,13 +1,14 @@
 //! A model of an engine, for tests. It keeps the state of containers, and a script answers for their agents.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use futures::StreamExt;
 use serde_json::Value;
+use unkind_agent::kernel::survey::Survey;
 use unkind_agent::protocol::Task;
 
 use super::endpoint::Endpoint;
@@ -61,15 +62,19 @@ impl Engine for ScriptedEngine {
         Ok(())
     }
 
-    async fn data_folder(&self) -> Result<PathBuf> {
-        Ok(PathBuf::new())
+    async fn survey(&self) -> Result<Survey> {
+        Ok(Survey::unknown())
+    }
+
+    async fn share(&self, _: &Path) -> Result<()> {
+        Ok(())
     }
 
     async fn image(&self, name: &str) -> Result<Option<ImageFacts>> {
         Ok(Some(ImageFacts { id: name.to_owned(), entrypoint: Some(vec!["init".to_owned()]) }))
     }
 
-    async fn remove_images(&self) -> Result<()> {
+    async fn remove_caches(&self) -> Result<()> {
         Ok(())
     }
 

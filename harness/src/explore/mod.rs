@@ -40,7 +40,7 @@ pub struct Effort {
 pub async fn explore(runner: &Arc<impl Runner>, plan: &Plan, effort: Effort, out: &Path) -> Result<Report> {
     let exploration = plan.exploration.as_ref().context("the file has no `explore`")?;
 
-    let jobs = effort.jobs.unwrap_or_else(|| suite::side_by_side(plan));
+    let jobs = effort.jobs.unwrap_or_else(|| suite::side_by_side(&**runner, plan));
     let options = Options { among_others: true, own_verdict: true, ..Options::default() };
     let mut explorer = Explorer::new(space(exploration), effort.seed);
     let mut output = Output::new(plan, exploration, effort.seed, out)?;

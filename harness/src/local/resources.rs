@@ -2,23 +2,16 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use nix::sys::statvfs::statvfs;
-use unkind_agent::kernel::inotify;
+use unkind_agent::kernel::survey::free_bytes;
 
 use super::home::Home;
 
 pub const GIB: u64 = 1 << 30;
 
-/// Refuses a machine on which a cluster would fail later, and less clearly.
-pub fn check_room(home: &Home) -> Result<()> {
-    check_disk(home)?;
-    inotify::check_watches()
-}
-
-/// The free bytes under the state folder, if they are enough.
+/// The free bytes under the state folder, if they are enough. Without them a run would fail later, and less clearly.
 pub fn check_disk(home: &Home) -> Result<u64> {
     let path = home.path().display();
     let free = free_bytes(home.path()).with_context(|| format!("cannot measure the disk of {path}"))?;
@@ -28,10 +21,6 @@ pub fn check_disk(home: &Home) -> Result<u64> {
         free >> 20
     );
     Ok(free)
-}
-
-pub fn free_bytes(path: &Path) -> nix::Result<u64> {
-    statvfs(path).map(|disk| disk.blocks_available().saturating_mul(disk.fragment_size()))
 }
 
 pub fn on_path(program: &str) -> Option<PathBuf> {
@@ -45,3 +34,12 @@ pub fn on_path(program: &str) -> Option<PathBuf> {
 
 /// The processor, as images and downloads name it.
 pub const ARCHITECTURE: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
+
+/// This program, even after a rebuild has replaced its file.
+pub fn own_program() -> Result<PathBuf> {
+    Ok(if cfg!(target_os = "linux") {
+        format!("/proc/{}/exe", std::process::id()).into()
+    } else {
+        std::env::current_exe()?
+    })
+}

@@ -21,7 +21,8 @@ const SILENCE: Duration = Duration::from_millis(1500);
 
 pub fn start_sampler(machines: &Machines, probe: Sampler, post: Post, cadence: Cadence) -> Samples {
     let sandbox = post.pod.filter(|_| post.is_inside);
-    let lines = machines.follow::<Stamped<Sample>>(post.host, Task::Sample { probe, cadence, sandbox });
+    let task = Task::Sample { probe, cadence, sandbox };
+    let lines = machines.follow(post.host, move |machine| machine.samples(task.clone()));
     lines.try_filter_map(|line| std::future::ready(Ok(line))).boxed()
 }
 

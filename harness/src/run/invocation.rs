@@ -1,12 +1,11 @@
 //! What the runs of one invocation share.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-use unkind_agent::kernel::inotify::Instances;
+use unkind_agent::kernel::survey::Survey;
 use unkind_core::vocabulary::{Network, Shape};
 
 use super::allowance::Allowance;
@@ -37,6 +36,8 @@ pub struct Invocation {
     /// Few clusters boot at once, so that booting does not starve the others' measurements.
     pub boots: Semaphore,
     pub inotify: Allowance,
+    /// Of the engine's machine, before any of our runs began.
+    pub survey: Arc<Survey>,
     /// Or why there is none, which every run then reports.
     supply: Result<Arc<Supply>, String>,
 }
@@ -57,7 +58,7 @@ impl Invocation {
             async { Supply::open(home, endpoint?, source, registry_mirror, first, Progress::new()).await };
         let supply =
             interruptible(&interrupt, caught(opening)).await.map(Arc::new).map_err(|error| cause(&error));
-        let mut instances = Instances::UNCOUNTED;
+        let mut survey = Survey::unknown();
         if let Ok(supply) = &supply {
             match caught(leftovers::sweep(presence, &*supply.engine, false)).await {
                 Ok(0) => {}
@@ -68,16 +69,19 @@ impl Invocation {
                     supply.progress.note(&format!("cannot remove an earlier run's orphans: {error:#}"))
                 }
             }
-            // Only now, since the orphans held some.
-            match interruptible(&interrupt, supply.engine.endpoint().inotify(&supply.home)).await {
-                Ok(counted) => instances = counted,
-                Err(error) => supply.progress.note(&format!("cannot count inotify instances: {error:#}")),
+            // Only now, since the orphans held inotify instances and routes.
+            match interruptible(&interrupt, supply.engine.survey()).await {
+                Ok(taken) => survey = taken,
+                Err(error) => {
+                    supply.progress.note(&format!("cannot tell what the engine's machine has: {error:#}"))
+                }
             }
         }
         Ok(Self {
-            inotify: Allowance::new(instances),
+            inotify: Allowance::new(survey.inotify),
             source: supply.as_ref().map_or(presumed, |supply| supply.source),
-            boots: Semaphore::new((cores() / 2).max(1)),
+            boots: Semaphore::new((survey.cores / 2).max(1)),
+            survey: survey.into(),
             terminal,
             interrupt,
             supply,
@@ -92,10 +96,6 @@ impl Invocation {
         let Ok(supply) = &self.supply else { return Ok(()) };
         supply.engine.close(leftovers::any_kept(&supply.home)).await
     }
-}
-
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
 }
 
 /// Fetches or builds all that a cluster and its actions need, so that none of it is timed.

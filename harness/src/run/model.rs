@@ -159,6 +159,10 @@ impl<F: Fn(&Plan, usize) -> bool + Send + Sync + 'static> Runner for ModelRunner
         &self.terminal
     }
 
+    fn room(&self) -> usize {
+        1
+    }
+
     fn is_interrupted(&self) -> bool {
         false
     }

@@ -30,5 +30,8 @@ pub trait Runner: Send + Sync + 'static {
 
     fn terminal(&self) -> &Terminal;
 
+    /// How many clusters may run at once, unless the user says.
+    fn room(&self) -> usize;
+
     fn is_interrupted(&self) -> bool;
 }

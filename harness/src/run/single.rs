@@ -76,6 +76,10 @@ impl Runner for Invocation {
         &self.terminal
     }
 
+    fn room(&self) -> usize {
+        schedule::default_jobs(self.survey.cores, self.survey.free_memory)
+    }
+
     fn is_interrupted(&self) -> bool {
         self.interrupt.is_cancelled()
     }
@@ -122,17 +126,23 @@ impl Run<'_> {
     async fn fetch_and_measure(&mut self) -> Result<()> {
         let (invocation, plan) = (self.invocation, self.plan);
         let supply = invocation.supply()?;
-        resources::check_room(&supply.home)?;
+        resources::check_disk(&supply.home)?;
+        invocation.survey.check_watches()?;
         invocation.inotify.admit(&plan.shape)?;
         failpoint("preparing");
         supply.engine.revive(&supply.progress).await?;
         let parts = fetch(supply, &plan.shape, plan.actions().collect()).await?;
         // Again, since the downloads may have used it up.
-        resources::check_room(&supply.home)?;
+        resources::check_disk(&supply.home)?;
         supply.check_room_for_layers(&plan.shape).await?;
 
-        let blueprint =
-            Blueprint { shape: plan.shape.clone(), parts, egress: plan.egress, cold: self.options.cold };
+        let blueprint = Blueprint {
+            shape: plan.shape.clone(),
+            parts,
+            egress: plan.egress,
+            cold: self.options.cold,
+            survey: invocation.survey.clone(),
+        };
         self.inotify = Some(invocation.inotify.reserve(&plan.shape, &self.recorder.live).await?);
         let permit = invocation.boots.acquire().await?;
 

@@ -94,8 +94,10 @@ impl Site {
     async fn allot(&mut self, supply: &Arc<Supply>, blueprint: Blueprint) -> Result<Builder> {
         // A task of its own, since a claim dropped halfway would leave a network that nobody removes.
         let (shared, egress, first) = (supply.clone(), blueprint.egress, blueprint.usual_slot());
-        let task =
-            tokio::spawn(async move { Claim::take(&shared.home, &*shared.engine, first, egress).await });
+        let survey = blueprint.survey.clone();
+        let task = tokio::spawn(async move {
+            Claim::take(&shared.home, &*shared.engine, first, egress, &survey.routes).await
+        });
         let taken = self.claiming.insert(task).await;
         self.claiming = None;
         let slot = self.claim.insert(taken??).slot.clone();
@@ -159,6 +161,7 @@ async fn set_up(stage: &Stage<'_>, actions: &[&Action]) -> Result<Vec<String>> {
 
 #[cfg(test)]
 mod tests {
+    use unkind_agent::kernel::survey::Survey;
     use unkind_core::vocabulary::Shape;
 
     use super::*;
@@ -178,8 +181,13 @@ mod tests {
         );
         let recorder = Recorder::create(state.path(), plan.clone(), Terminal::silent().run("test", false));
         let mut site = Site::new(Arc::new(recorder.unwrap()));
-        let blueprint =
-            Blueprint { shape: Shape::default(), parts: Parts::scripted(), egress: false, cold: false };
+        let blueprint = Blueprint {
+            shape: Shape::default(),
+            parts: Parts::scripted(),
+            egress: false,
+            cold: false,
+            survey: Survey::unknown().into(),
+        };
         let checkpoint = site.allot(&supply, blueprint.clone()).await.unwrap().store_bad_checkpoint();
 
         for starts in [2, 1] {

@@ -7,11 +7,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use tokio::runtime::Handle;
 use tokio::task::{JoinError, JoinSet};
-use unkind_agent::kernel::memory::available_memory;
 use unkind_core::judge::Verdict;
 use unkind_core::vocabulary::Shape;
 
-use super::invocation::cores;
 use super::runner::{Options, Runner};
 use super::schedule;
 use super::trouble::{caught, cause};
@@ -37,13 +35,9 @@ pub fn runs(plans: Vec<Plan>, repeat: usize, shard: Option<Shard>) -> Vec<Arc<Pl
     schedule::share(&lengths, shard).into_iter().map(|position| all[position].clone()).collect()
 }
 
-fn default_jobs() -> usize {
-    schedule::default_jobs(cores(), available_memory())
-}
-
 /// How many runs like this one the machine has room for.
-pub fn side_by_side(plan: &Plan) -> usize {
-    (default_jobs() / schedule::weight(plan).max(1)).max(1)
+pub fn side_by_side(runner: &impl Runner, plan: &Plan) -> usize {
+    (runner.room() / schedule::weight(plan).max(1)).max(1)
 }
 
 /// The reports of the runs that began, in the order asked.
@@ -55,7 +49,7 @@ pub async fn run_all(
     out: &Path,
 ) -> Vec<RunReport> {
     let weight = |position: usize| if jobs.is_some() { 1 } else { schedule::weight(&runs[position]) };
-    let jobs = jobs.unwrap_or_else(default_jobs);
+    let jobs = jobs.unwrap_or_else(|| runner.room());
     let options = Options { among_others: jobs > 1 && runs.len() > 1, ..options };
     let lengths: Vec<_> = runs.iter().map(|plan| schedule::estimate(plan)).collect();
     let mut waiting = schedule::longest_first(&lengths);

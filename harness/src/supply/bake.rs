@@ -55,9 +55,9 @@ impl Supply {
                 tokio::try_join!(self.baked_common(), packages::kubernetes(self.cache(), version))?;
             let task = self.progress.task(&format!("the node image for {version}"), 30);
             let container = self.build_container().await?;
-            let shell = container.shell(&common, &[("kubernetes", &programs)])?;
-            let recipe = shell.args(["/recipes/kubernetes.sh", &version.to_string()]);
-            let outcome = container.commit(recipe, &name, &NODE_SETTINGS).await;
+            let recipe = ["/recipes/kubernetes.sh", &version.to_string()];
+            let shell = container.shell(&common, &[("kubernetes", &programs)], &recipe).await;
+            let outcome = async { container.commit(shell?, &name, &NODE_SETTINGS).await }.await;
             task.end(container.leave(outcome).await)?;
         }
         Ok(name)
@@ -90,7 +90,9 @@ impl Supply {
         let parts = [("containerd", &*containerd), ("coredns", &*coredns), ("traefik", &*traefik)];
         let container = self.build_container().await?;
         let arguments = ["/recipes/common.sh", ARCHITECTURE, COREDNS_IMAGE, TRAEFIK_IMAGE, TOOLS_IMAGE];
-        let outcome = container.commit(container.shell(&root, &parts)?.args(arguments), name, &[]).await;
+        let outcome =
+            async { container.commit(container.shell(&root, &parts, &arguments).await?, name, &[]).await }
+                .await;
         container.leave(outcome).await
     }
 
@@ -130,12 +132,12 @@ impl Supply {
             let common = self.baked_common().await?;
             let files: Vec<_> = programs.iter().map(|name| format!("/parts/programs/{name}")).collect();
             let container = self.build_container().await?;
-            let recipe = container
-                .shell(&common, &[("programs", folder)])?
-                .args(["-ec", r#". /recipes/pod-image.sh; pod_image "$@""#, "sh", name, entrypoint])
-                .args(files)
-                .save_to(&draft.out.join(ARCHIVE));
-            container.leave(recipe.run().await.map(drop)).await
+            let mut arguments =
+                vec!["-ec", r#". /recipes/pod-image.sh; pod_image "$@""#, "sh", name, entrypoint];
+            arguments.extend(files.iter().map(String::as_str));
+            let shell = container.shell(&common, &[("programs", folder)], &arguments).await;
+            let outcome = async { shell?.save_to(&draft.out.join(ARCHIVE)).run().await }.await;
+            container.leave(outcome.map(drop)).await
         });
         Ok(made.await?.join(ARCHIVE))
     }

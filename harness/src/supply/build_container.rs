@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use unkind_agent::wait::seconds;
 
-use crate::engine::{Engine, HOME_LABEL, IMAGE_LABEL, Owned, OwnedKind, read_only};
+use crate::engine::{Engine, HOME_LABEL, IMAGE_LABEL, Owned, OwnedKind};
 use crate::local::{Home, Lock, PROXY_VARIABLES, Program};
 
 pub struct BuildContainer<'a> {
@@ -47,18 +47,23 @@ impl<'a> BuildContainer<'a> {
         format!("{HOME_LABEL}={}", self.home.id())
     }
 
-    /// `sh` in an image, with `/recipes`, an empty `/build`, and each folder as `/parts/NAME`.
-    pub fn shell(&self, image: &str, parts: &[(&str, &Path)]) -> Result<Program> {
-        let run = self
-            .docker("run")
-            .arg("--privileged")
-            // Unlike `--volume`, this does not become a volume of the committed image.
-            .arg(format!("--mount=type=volume,dst=/build,volume-label={}", self.label()))
-            .arg(read_only(&self.home.recipes()?, "/recipes"))
-            .args(parts.iter().map(|(name, folder)| read_only(folder, &format!("/parts/{name}"))))
-            // Otherwise the client adds the user's proxies, and a commit keeps them.
-            .args(PROXY_VARIABLES.map(|name| format!("--env={name}=")));
-        Ok(run.args([image, "sh"]))
+    /// `sh` with these arguments in an image, with `/recipes`, an empty `/build`, and each folder as `/parts/NAME`.
+    pub async fn shell(&self, image: &str, parts: &[(&str, &Path)], arguments: &[&str]) -> Result<Program> {
+        // Unlike `--volume`, these do not become volumes of the committed image.
+        let mount = |path| format!("--mount=type=volume,dst={path},volume-label={}", self.label());
+        let create =
+            self.docker("create").arg("--privileged").args(["/build", "/recipes", "/parts"].map(mount));
+        // Otherwise the client adds the user's proxies, and a commit keeps them.
+        let create = create.args(PROXY_VARIABLES.map(|name| format!("--env={name}=")));
+        create.args([image, "sh"]).args(arguments).run().await?;
+        let recipes = self.home.recipes()?;
+        let parts = parts.iter().map(|(name, folder)| (*folder, format!("/parts/{name}")));
+        for (folder, path) in Vec::from_iter(parts.chain([(&*recipes, "/recipes".to_owned())])) {
+            let copy =
+                self.engine.cli().arg("cp").arg(folder.join(".")).arg(format!("{}:{path}", self.container));
+            copy.limit(seconds(900)).run().await?;
+        }
+        Ok(self.engine.cli().args(["start", "--attach", &self.container]).limit(seconds(900)))
     }
 
     /// Runs a `shell`, and keeps its files as an image with these Dockerfile instructions.

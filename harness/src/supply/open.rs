@@ -59,14 +59,11 @@ impl Supply {
         if self.source == Source::Packages && shape.node_image.is_none() {
             return Ok(());
         }
-        let data = self.engine.data_folder().await?;
-        // An engine in a virtual machine has a disk that cannot be seen from here.
-        let Ok(free) = resources::free_bytes(&data) else { return Ok(()) };
+        let Some(free) = self.engine.survey().await?.free_disk else { return Ok(()) };
         let needed = shape.nodes().len() as u64 * resources::GIB / 2;
         anyhow::ensure!(
             free >= needed,
-            "{} has {} MiB free and these nodes need at least {} MiB; make room there",
-            data.display(),
+            "the engine's disk has {} MiB free and these nodes need at least {} MiB; make room there",
             free >> 20,
             needed >> 20
         );

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use futures::future::try_join_all;
 use semver::Version;
 use unkind_core::vocabulary::{Build, Component, Release, Shape};
 
@@ -48,7 +49,7 @@ impl Supply {
             Box::pin(self.etcd_programs(&release.etcd)),
         )?;
         let (coredns, traefik, tools) = Box::pin(self.add_on_images(shape)).await?;
-        Ok(Parts {
+        let parts = Parts {
             kind,
             kubectl: self.extracted(&node_image, "/usr/bin", "kubectl").await?,
             node_image,
@@ -58,7 +59,12 @@ impl Supply {
             traefik,
             tools,
             haproxy: if shape.has_load_balancer() { self.haproxy().await? } else { None },
-        })
+        };
+        let archives =
+            parts.tools.archive.iter().chain(&parts.etcd_image.archive).filter_map(|file| file.parent());
+        let mounted = archives.chain([&*self.agent, &*parts.etcd_programs]);
+        try_join_all(mounted.map(|folder| self.engine.share(folder))).await?;
+        Ok(parts)
     }
 
     pub async fn node_image(&self, version: &Version, shape: &Shape) -> Result<String> {

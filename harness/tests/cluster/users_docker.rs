@@ -1,9 +1,9 @@
-//! On the user's own Docker, without root: the seal, `clean`, and the `upstream` source.
+//! On the user's own Docker, without root: an engine elsewhere, the seal, `clean`, and the `upstream` source.
 
 use std::process::Command;
 
 use crate::support::files::{entries, only_entry, only_run};
-use crate::support::lab::Lab;
+use crate::support::lab::{CLOCK_AHEAD, Lab};
 use crate::support::process::{Launch, Running};
 use crate::support::unkind::Turn;
 
@@ -19,6 +19,7 @@ fn on_the_users_docker_clusters_are_sealed_strangers_are_spared_and_mirrors_serv
     lab.online("unkind").args(["prepare", SCENARIO, "--source", "packages"]).exits(0).says("your Docker");
     let node_image = docker(&lab, &["images", "--format={{.Repository}}:{{.Tag}}", "unkind.local/node"]);
 
+    etcd_split_passes_though_the_engine_has_its_own_files_and_clock(&lab, &node_image);
     a_sealed_cluster_sends_nothing(&lab);
     with_egress_the_same_steps_arrive(&lab);
     clean_spares_the_users_container(&lab, &node_image);
@@ -47,6 +48,17 @@ fn passes_in_silence(lab: &Lab, run: &mut Command) {
     said.says("your Docker");
     assert_eq!(received() - before, 0, "packets left a sealed cluster\n{said}");
     assert_eq!(lab.inside("unkind").arg("ps").exits(0).stdout, "", "{said}");
+}
+
+fn etcd_split_passes_though_the_engine_has_its_own_files_and_clock(lab: &Lab, image: &str) {
+    let cat = ["run", "--rm", "--pull=never", "--network=none", "--entrypoint=cat"];
+    let offsets = docker(lab, &[&cat[..], &[image, "/proc/self/timens_offsets"]].concat());
+    assert!(offsets.contains(CLOCK_AHEAD), "{offsets}");
+    let mount = format!("--mount=type=bind,src={},dst=/state", lab.path("state").display());
+    lab.inside("docker").args(cat).args([&mount, image]).exits(125).says("does not exist");
+
+    let arguments = ["run", "etcd-split", "--cold", "--strict", "--source", "packages", "--out", "split"];
+    passes_in_silence(lab, lab.inside("unkind").args(arguments));
 }
 
 fn a_sealed_cluster_sends_nothing(lab: &Lab) {

@@ -4,6 +4,7 @@ use std::net::SocketAddrV4;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use futures::TryStreamExt;
 
 use super::output::{print, relay};
 use super::{
@@ -11,8 +12,8 @@ use super::{
     tools, vitals, webhook,
 };
 use crate::files::Files;
-use crate::kernel::inotify::Instances;
-use crate::protocol::{FIRST_BOOT_DONE, Task};
+use crate::kernel::survey::Survey;
+use crate::protocol::{FIRST_BOOT_DONE, Reading, Task};
 
 async fn knock(address: SocketAddrV4) -> Result<()> {
     // Errors are expected: these packets exist to be caught by a fault.
@@ -35,7 +36,7 @@ async fn perform(task: Task) -> Result<()> {
         Task::Inventory => print(&containers::inventory().await?),
         Task::WatchInventory => relay(containers::changes()).await,
         Task::WatchVitals => relay(vitals::casualties()).await,
-        Task::CountInotify => print(&Instances::count()?),
+        Task::Survey => print(&Survey::take("/proc/1".as_ref(), "/".as_ref())?),
         Task::Exec { container, command, limit } => print(&cri::exec(container, command, limit).await?),
         Task::SignalContainer { container, signal } => {
             print(&containers::signal_container(&container, signal)?)
@@ -62,7 +63,7 @@ async fn perform(task: Task) -> Result<()> {
         Task::Grow { file, bytes } => print(&disk::grow(&file, bytes)?),
         Task::Shrink { file, bytes } => print(&disk::shrink(&file, bytes)?),
         Task::Sample { probe, cadence, sandbox } => {
-            relay(samplers::samples(probe, sandbox, cadence).await?).await
+            relay(samplers::samples(probe, sandbox, cadence).await?.map_ok(Reading::Sample)).await
         }
         Task::Knock(address) => print(&knock(address).await?),
         Task::Logs => logs::print_all(),

@@ -8,6 +8,10 @@ use futures::{Stream, StreamExt};
 use serde::Serialize;
 use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, sleep_until};
+use unkind_core::moment::Moment;
+
+use crate::clock::Monotonic;
+use crate::protocol::Reading;
 
 /// The least time between two writes of a stream. Each wakes the shim, the engine and the harness.
 const PACE: Duration = Duration::from_millis(40);
@@ -27,13 +31,19 @@ pub fn announce() -> Result<()> {
     print(&"ready")
 }
 
-/// Prints a stream until the harness hangs up.
+/// Prints a stream until the harness hangs up, and tells the time at once whenever it is asked.
 pub async fn relay<T: Serialize>(stream: impl Stream<Item = Result<T>>) -> Result<()> {
-    let hung_up = async { tokio::io::stdin().read(&mut [0]).await };
-    let mut stream = std::pin::pin!(stream.take_until(hung_up));
+    let (mut stream, mut input, mut byte) = (std::pin::pin!(stream), tokio::io::stdin(), [0]);
     let (mut out, mut due) = (BufWriter::new(stdout()), Instant::now());
     loop {
         tokio::select! {
+            read = input.read(&mut byte) => {
+                if !matches!(read, Ok(1)) {
+                    return Ok(out.flush()?);
+                }
+                out.write_all(&line(&Reading::Clock(Moment::now()))?)?;
+                out.flush()?;
+            }
             item = stream.next() => match item {
                 Some(item) => out.write_all(&line(&item?)?)?,
                 None => return Ok(out.flush()?),

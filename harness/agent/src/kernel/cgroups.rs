@@ -13,6 +13,10 @@ pub enum Cgroups {
 }
 
 impl Cgroups {
+    pub fn mounted() -> Option<Self> {
+        Some(Self::here()).filter(|version| *version == Self::V2 || Path::new(ROOT).join("memory").exists())
+    }
+
     pub fn here() -> Self {
         if Path::new(ROOT).join("cgroup.controllers").exists() { Self::V2 } else { Self::V1 }
     }

@@ -22,7 +22,7 @@ pub struct Instances {
     pub cgroups: Cgroups,
 }
 
-fn setting(name: &str) -> Result<u32> {
+pub(super) fn setting(name: &str) -> Result<u32> {
     let path = format!("/proc/sys/fs/inotify/{name}");
     fs::read_to_string(&path).with_context(|| format!("reading {path}"))?.trim().parse().map_err(Into::into)
 }
@@ -89,15 +89,6 @@ impl Instances {
         );
         Ok(())
     }
-}
-
-pub fn check_watches() -> Result<()> {
-    let Ok(limit) = setting("max_user_watches") else { return Ok(()) };
-    ensure!(
-        limit >= 8192,
-        "fs.inotify.max_user_watches is {limit}, too low for nodes; run `sudo sysctl fs.inotify.max_user_watches=524288`"
-    );
-    Ok(())
 }
 
 #[cfg(test)]

@@ -3,3 +3,4 @@
 pub mod cgroups;
 pub mod inotify;
 pub mod memory;
+pub mod survey;

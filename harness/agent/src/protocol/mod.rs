@@ -16,7 +16,7 @@ pub use paths::{
 };
 pub use pods::{Container, Containers, Inventory, Labels, Relabelled, Sandbox};
 pub use sampler::{
-    CLUSTER_DNS, Errand, Expected, FIRST_ANSWER, HttpRequest, LogFilter, LogSource, Question, Sampler,
-    Subject, plain_name,
+    CLUSTER_DNS, Errand, Expected, FIRST_ANSWER, HttpRequest, LogFilter, LogSource, Question, Reading,
+    Sampler, Subject, plain_name,
 };
-pub use task::{Call, Casualty, Log, Signal, Standing, Task};
+pub use task::{AGENT_COMMAND, Call, Casualty, Log, Signal, Standing, Task};

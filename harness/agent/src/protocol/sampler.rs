@@ -3,6 +3,8 @@
 use std::net::{Ipv4Addr, SocketAddrV4};
 
 use serde::{Deserialize, Serialize};
+use unkind_core::history::{Sample, Stamped};
+use unkind_core::moment::Moment;
 use unkind_core::vocabulary::Component;
 use unkind_core::vocabulary::values::Pattern;
 
@@ -83,4 +85,14 @@ pub struct Errand {
 /// A DNS name in the form in which answers are compared.
 pub fn plain_name(name: &str) -> String {
     name.trim_end_matches('.').to_lowercase()
+}
+
+/// A line from an agent that samples.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reading {
+    /// Stamped by the agent's clock.
+    Sample(Stamped<Sample>),
+    /// That clock, which the harness asks for with any byte on standard input.
+    Clock(Moment),
 }

@@ -17,7 +17,7 @@ use super::pods::Containers;
 use super::sampler::Sampler;
 
 /// The start of every agent's command line. Its own loader lets it run in any image.
-const COMMAND: [&str; 5] =
+pub const AGENT_COMMAND: [&str; 5] =
     ["/opt/unkind/ld.so", "--library-path", AGENT_FOLDER, "/opt/unkind/unkind", "agent"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,7 +51,8 @@ pub enum Task {
     WatchInventory,
     /// Prints what keeps dying.
     WatchVitals,
-    CountInotify,
+    /// In a container that shares the engine's processes: prints what the engine's machine has.
+    Survey,
     Exec {
         container: String,
         command: Vec<String>,
@@ -137,7 +138,7 @@ pub enum Task {
 
 impl Task {
     pub fn command(&self) -> Result<Vec<String>> {
-        Ok(COMMAND.iter().map(|word| word.to_string()).chain([serde_json::to_string(self)?]).collect())
+        Ok(AGENT_COMMAND.iter().map(|word| word.to_string()).chain([serde_json::to_string(self)?]).collect())
     }
 }
 

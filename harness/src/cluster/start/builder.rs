@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use unkind_agent::files::{Files, write_private};
+use unkind_agent::kernel::survey::Survey;
 use unkind_agent::wait::{seconds, until};
 use unkind_core::history::Secrets;
 use unkind_core::vocabulary::{Hostname, Network, Shape};
@@ -41,6 +42,7 @@ pub struct Blueprint {
     pub egress: bool,
     /// Neither use nor store a checkpoint.
     pub cold: bool,
+    pub survey: Arc<Survey>,
 }
 
 impl Blueprint {
@@ -99,10 +101,17 @@ impl Builder {
         blueprint: Blueprint,
         secrets: Secrets,
     ) -> Result<Self> {
-        let Blueprint { shape, parts, egress, cold } = blueprint;
+        let Blueprint { shape, parts, egress, cold, survey } = blueprint;
         let (pki, agent) = (Pki::generate()?.into(), supply.agent.clone());
-        let mut outfit =
-            Outfit { slot: slot.into(), shape: shape.into(), parts: parts.into(), pki, agent, egress };
+        let mut outfit = Outfit {
+            slot: slot.into(),
+            shape: shape.into(),
+            parts: parts.into(),
+            pki,
+            agent,
+            egress,
+            has_modules: survey.has_modules,
+        };
         let checkpoint_file = if cold { None } else { Some(checkpoint_path(&supply, &outfit).await?) };
         let checkpoint = checkpoint_file.as_deref().and_then(Checkpoint::load);
         if let Some(checkpoint) = &checkpoint {

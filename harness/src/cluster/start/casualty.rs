@@ -24,9 +24,7 @@ async fn casualty_on(machine: Machine) -> anyhow::Error {
     loop {
         sleep(seconds(2)).await;
         // Each of these fails for as long as the machine is yet to come.
-        if let Ok(casualties) = machine.stream::<Casualty>(&Task::WatchVitals).await
-            && let Some(Ok(casualty)) = casualties.boxed().next().await
-        {
+        if let Some(Ok(casualty)) = machine.stream::<Casualty>(Task::WatchVitals).next().await {
             return anyhow!("on {host}, {casualty}");
         }
         if let Ok(ContainerState::Exited(status)) = machine.state().await {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use unkind_agent::files::write_private;
@@ -16,8 +15,8 @@ use super::phase::{Phase, Phases};
 use crate::cluster::logs::KIND_LOG;
 use crate::cluster::machines::Machines;
 use crate::cluster::outfit::{HAPROXY, Outfit};
-use crate::engine::Engine;
-use crate::local::{PROXY_VARIABLES, Program};
+use crate::engine::{Engine, client};
+use crate::local::{PROXY_VARIABLES, Program, resources};
 
 pub struct Kind<'a> {
     pub engine: &'a dyn Engine,
@@ -81,7 +80,8 @@ impl Kind<'_> {
         );
         Ok(Amendment {
             var_mount: format!("--mount=type=volume,dst=/var,volume-label={}", labels.join(",volume-label=")),
-            host_has_modules: Path::new("/lib/modules").exists(),
+            engine_has_modules: self.outfit.has_modules,
+            first_boot_files: self.outfit.slot.first_boot_files(host),
             options,
             image,
             command,
@@ -107,11 +107,11 @@ impl Kind<'_> {
         write_private(&config, kind_config(self.outfit)?.as_bytes())?;
         write_private(&settings, &serde_json::to_vec(&self.docker().await?)?)?;
         std::fs::create_dir_all(&bin)?;
-        std::os::unix::fs::symlink(self.outfit.agent.join("unkind"), bin.join("docker"))?;
+        std::os::unix::fs::symlink(resources::own_program()?, bin.join("docker"))?;
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let path = std::env::join_paths([bin].into_iter().chain(std::env::split_paths(&inherited)))?;
 
-        let kind = Program::new(&self.outfit.parts.kind)
+        let kind = client(&self.outfit.parts.kind, self.engine.endpoint().socket())
             .args(["create", "cluster", "--retain", "--name", &self.outfit.slot.name(), "--config"])
             .arg(config)
             .arg("--kubeconfig")
@@ -120,7 +120,6 @@ impl Kind<'_> {
             .env(SETTINGS_VARIABLE, settings)
             .env("KIND_EXPERIMENTAL_PROVIDER", "docker")
             .env("KIND_EXPERIMENTAL_DOCKER_NETWORK", self.outfit.slot.name())
-            .without_env("DOCKER_CONTEXT")
             .log_to(&folder.join(KIND_LOG))
             .limit(seconds(600));
         PROXY_VARIABLES.iter().fold(kind, Program::without_env).run().await.map(drop)

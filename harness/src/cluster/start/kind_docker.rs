@@ -1,5 +1,5 @@
 //! The `docker` that kind finds first on its PATH. It adds to `docker run` what kind has no option
-//! for: our labels, a fixed address and ports, no restarts, no upstream DNS, and the agent as the
+//! for: our labels, a fixed address and ports, no restarts, no upstream DNS, files, and the agent as the
 //! entrypoint.
 
 use std::collections::BTreeMap;
@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use unkind_agent::files::write_private;
+use unkind_agent::protocol::FIRST_BOOT_FILES;
 
 /// Names the file that holds a `KindDocker`.
 pub const SETTINGS_VARIABLE: &str = "UNKIND_KIND_DOCKER";
@@ -28,12 +29,21 @@ pub struct Amendment {
     pub var_mount: String,
     pub image: Option<String>,
     pub command: Vec<String>,
-    pub host_has_modules: bool,
+    pub engine_has_modules: bool,
+    pub first_boot_files: PathBuf,
 }
 
 impl Amendment {
+    /// The commands that stand for kind's `run`. The machine gets its files between its creation and its start.
+    pub fn commands(&self, name: &str, arguments: &[String]) -> Result<[Vec<String>; 3]> {
+        let options = self.apply(arguments)?.into_iter().skip(1).filter(|option| option != "--detach");
+        let (from, to) = (self.first_boot_files.display().to_string(), format!("{name}:{FIRST_BOOT_FILES}"));
+        let create = std::iter::once("create".to_owned()).chain(options).collect();
+        Ok([create, vec!["cp".to_owned(), from, to], vec!["start".to_owned(), name.to_owned()]])
+    }
+
     /// kind's arguments are `run`, options, and the image.
-    pub fn apply(&self, arguments: &[String]) -> Result<Vec<String>> {
+    fn apply(&self, arguments: &[String]) -> Result<Vec<String>> {
         let (image, options) = arguments.split_last().context("kind named no image")?;
         let mut amended = Vec::new();
         let mut options = options.iter().peekable();
@@ -44,7 +54,7 @@ impl Amendment {
                 amended.push(self.var_mount.clone());
             } else if !(option.starts_with("--restart")
                 || option.starts_with("--publish")
-                || (!self.host_has_modules && is_volume("/lib/modules:/lib/modules:ro")))
+                || (!self.engine_has_modules && is_volume("/lib/modules:/lib/modules:ro")))
             {
                 amended.push(option.clone());
             }
@@ -73,7 +83,15 @@ pub fn main(mut arguments: Vec<String>) -> Result<()> {
         let amendment =
             settings.containers.get(name).with_context(|| format!("kind wants an unknown node {name}"))?;
         write_private(&settings.saved_arguments(name), &serde_json::to_vec(&arguments)?)?;
-        arguments = amendment.apply(&arguments)?;
+        let [create, copy, start] = amendment.commands(name, &arguments)?;
+        for words in [create, copy] {
+            let status = std::process::Command::new(&settings.docker)
+                .args(&words)
+                .status()
+                .context("running docker")?;
+            ensure!(status.success(), "`docker {}` failed ({status})", shell_words::join(words));
+        }
+        arguments = start;
     }
     Err(std::process::Command::new(&settings.docker).args(arguments).exec()).context("running docker")
 }
@@ -90,7 +108,8 @@ mod tests {
             var_mount: "--mount=var".into(),
             image: None,
             command: words("boot"),
-            host_has_modules: false,
+            engine_has_modules: false,
+            first_boot_files: PathBuf::new(),
         };
         let from_kind = "run --name n --volume /var --volume /lib/modules:/lib/modules:ro --volume /a:/a \
                          --restart=on-failure:1 --publish=0.0.0.0:1:6443/TCP node:1";

@@ -88,12 +88,14 @@ impl Restore<'_> {
                 }
             }
             self.kind.outfit.write_files(host, files)?;
-            let amendment = docker
-                .containers
-                .get(&self.cluster.machines.slot.container(host))
-                .context("a machine too many")?;
-            // The engine first copies the image's `/var`, which in kind's own image holds every pod's layers.
-            self.kind.engine.cli().args(amendment.apply(&arguments)?).limit(seconds(600)).run().await
+            let name = self.cluster.machines.slot.container(host);
+            for words in
+                docker.containers.get(&name).context("a machine too many")?.commands(&name, &arguments)?
+            {
+                // The engine first copies the image's `/var`, which in kind's own image holds every pod's layers.
+                self.kind.engine.cli().args(words).limit(seconds(600)).run().await?;
+            }
+            Ok(())
         };
         try_join_all(hosts.iter().copied().map(start)).await.map(drop)
     }

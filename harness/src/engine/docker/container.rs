@@ -1,4 +1,8 @@
-//! Starting a container beside the nodes, through testcontainers.
+//! The containers beside the nodes. testcontainers creates each, copies its files into it and starts it.
+//!
+//! It takes its engine from the environment and from nowhere else, so it runs in a process of its own.
+
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use testcontainers::bollard::Docker;
@@ -8,30 +12,46 @@ use testcontainers::bollard::models::{
 };
 use testcontainers::core::IntoContainerPort;
 use testcontainers::runners::AsyncRunner;
-use testcontainers::{GenericImage, ImageExt};
+use testcontainers::{CopyTargetOptions, GenericImage, ImageExt};
+use unkind_agent::wait::seconds;
 
+use crate::engine::client::client;
 use crate::engine::interface::NewContainer;
+use crate::local::resources;
 
-pub async fn start(docker: &Docker, wanted: NewContainer) -> Result<()> {
-    let NewContainer { name, image, network, address, .. } = &wanted;
+/// The first argument that makes this program that process.
+pub const ROLE: &str = "start-container";
+
+pub async fn start(docker: &Docker, socket: &Path, wanted: NewContainer) -> Result<()> {
     // testcontainers would pull a missing image.
-    docker.inspect_image(image).await.with_context(|| format!("the image {image}"))?;
+    docker.inspect_image(&wanted.image).await.with_context(|| format!("the image {}", wanted.image))?;
+    let starter = client(&resources::own_program()?, socket).args([ROLE, &serde_json::to_string(&wanted)?]);
+    // Teardown goes by label, so that it also happens for a run that was killed.
+    starter.env("TESTCONTAINERS_COMMAND", "keep").limit(seconds(120)).hiding_arguments().run().await?;
+    fix_address(docker, wanted.name, &wanted.network, wanted.address.to_string()).await
+}
+
+// Dropping its handle needs a runtime of several threads.
+#[tokio::main(worker_threads = 1)]
+pub async fn start_here(wanted: &str) -> Result<()> {
+    let wanted: NewContainer = serde_json::from_str(wanted)?;
+    let NewContainer { name, hostname, image, command, labels, network, ports, files, .. } = wanted.clone();
     let (repository, tag) =
-        image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((image, "latest"));
-    let (entrypoint, arguments) = wanted.command.split_first().context("an empty command")?;
+        image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((&image, "latest"));
+    let (entrypoint, arguments) = command.split_first().context("an empty command")?;
     let image = GenericImage::new(repository, tag).with_entrypoint(entrypoint);
-    let (name, network, address) = (name.clone(), network.clone(), address.to_string());
-    let request = (wanted.ports.iter().fold(image, |image, (_, port)| image.with_exposed_port(port.tcp())))
-        .with_cmd(arguments.to_vec())
-        .with_container_name(&name)
-        .with_hostname(&wanted.hostname)
-        .with_network(&network)
-        .with_labels(wanted.labels.clone())
+    let mut request = (ports.iter().fold(image, |image, (_, port)| image.with_exposed_port(port.tcp())))
+        .with_cmd(arguments)
+        .with_container_name(name)
+        .with_hostname(hostname)
+        .with_network(network)
+        .with_labels(labels)
         .with_cap_add("NET_ADMIN")
         .with_host_config_modifier(move |config| configure(&wanted, config));
-    // Teardown goes by label, so that it also happens for a run that was killed.
-    std::mem::forget(request.start().await?);
-    fix_address(docker, name, &network, address).await
+    for (file, path) in files {
+        request = request.with_copy_to(CopyTargetOptions::new(path).with_mode(0o600), std::fs::read(file)?);
+    }
+    Ok(request.start().await.map(drop)?)
 }
 
 fn configure(wanted: &NewContainer, config: &mut HostConfig) {

@@ -1,6 +1,6 @@
 //! An engine that speaks Docker's API. No other module knows that API.
 
-mod container;
+pub mod container;
 mod network;
 pub mod private;
 mod removal;
@@ -19,6 +19,7 @@ use testcontainers::bollard::exec::{CreateExecOptions, StartExecResults};
 use testcontainers::bollard::models::{ContainerStateStatusEnum, ContainerUpdateBody};
 use testcontainers::bollard::query_parameters::LogsOptionsBuilder;
 use tokio::sync::Mutex;
+use unkind_agent::kernel::survey::Survey;
 use unkind_core::vocabulary::listed;
 
 use super::endpoint::Endpoint;
@@ -26,6 +27,7 @@ use super::interface::{
     Attached, ContainerState, Engine, ImageFacts, NewContainer, NewNetwork, Printed, Switch,
 };
 use super::owned::Owned;
+use super::volumes::Volumes;
 use crate::local::{Cache, Home, Lock, Progress, traced};
 
 struct Connection {
@@ -82,8 +84,17 @@ impl Engine for Connection {
         private::stop(&self.home).await.and(emptied)
     }
 
-    async fn data_folder(&self) -> Result<PathBuf> {
-        Ok(self.docker.info().await?.docker_root_dir.unwrap_or_default().into())
+    async fn survey(&self) -> Result<Survey> {
+        self.endpoint.survey(&self.home).await
+    }
+
+    async fn share(&self, folder: &Path) -> Result<()> {
+        Volumes { home: &self.home, cli: &self.cli, socket: self.endpoint.socket() }.share(folder).await
+    }
+
+    async fn remove_caches(&self) -> Result<()> {
+        traced("engine: remove our images", removal::remove_images(&self.docker)).await?;
+        traced("engine: remove our files", removal::remove_files(&self.docker, self.home.id())).await
     }
 
     async fn image(&self, name: &str) -> Result<Option<ImageFacts>> {
@@ -97,17 +108,13 @@ impl Engine for Connection {
         }
     }
 
-    async fn remove_images(&self) -> Result<()> {
-        traced("engine: remove our images", removal::remove_images(&self.docker)).await
-    }
-
     async fn create_network(&self, network: NewNetwork) -> Result<bool> {
         traced(format!("engine: create the network {}", network.name), network::create(&self.docker, network))
             .await
     }
 
     async fn start(&self, container: NewContainer) -> Result<()> {
-        traced(format!("engine: create {}", container.name), container::start(&self.docker, container)).await
+        container::start(&self.docker, self.endpoint.socket(), container).await
     }
 
     async fn switch(&self, container: &str, switch: Switch) -> Result<()> {
@@ -178,6 +185,9 @@ impl Engine for Connection {
     }
 
     async fn remove(&self, things: &[Owned]) -> Result<()> {
+        if things.is_empty() {
+            return Ok(());
+        }
         let names = listed(things.iter().map(|thing| &thing.name));
         traced(format!("engine: remove {names}"), removal::remove(&self.docker, things)).await
     }

@@ -14,7 +14,7 @@ use unkind_agent::wait::{seconds, until};
 
 use super::socket::is_missing;
 use super::thaw::thawing;
-use crate::engine::owned::{HOME_LABEL, IMAGE_LABEL, Owned, OwnedKind};
+use crate::engine::owned::{FILES_LABEL, HOME_LABEL, IMAGE_LABEL, Owned, OwnedKind};
 
 fn labelled(label: &str, value: &str) -> Option<HashMap<String, Vec<String>>> {
     Some(HashMap::from([("label".to_owned(), vec![format!("{label}={value}")])]))
@@ -93,4 +93,15 @@ pub async fn remove_images(docker: &Docker) -> Result<()> {
         }
     }
     Ok(())
+}
+
+pub async fn remove_files(docker: &Docker, owner: &str) -> Result<()> {
+    let listed =
+        docker.list_volumes(Some(ListVolumesOptions { filters: labelled(FILES_LABEL, owner) })).await?;
+    let volumes = listed.volumes.into_iter().flatten();
+    remove(
+        docker,
+        &Vec::from_iter(volumes.map(|volume| Owned::new(OwnedKind::Volume, &volume.name, &volume.labels))),
+    )
+    .await
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Result, bail};
 use serde_json::json;
 use tokio::time::sleep;
+use unkind_agent::kernel::survey::Survey;
 use unkind_agent::protocol::Task;
 use unkind_agent::wait::seconds;
 use unkind_core::history::Secrets;
@@ -47,8 +48,13 @@ async fn play<T>(
     let plan = Arc::new(plan(&format!("version: 1\ncluster: {{workers: 1}}\nsteps:\n{text}")));
     let state = tempfile::tempdir()?;
     let supply = &Supply::scripted(engine, state.path());
-    let blueprint =
-        Blueprint { shape: plan.shape.clone(), parts: Parts::scripted(), egress: false, cold: true };
+    let blueprint = Blueprint {
+        shape: plan.shape.clone(),
+        parts: Parts::scripted(),
+        egress: false,
+        cold: true,
+        survey: Survey::unknown().into(),
+    };
     let slot = Slot::new(&supply.home, 1)?;
     let cluster = &Builder::new(supply.clone(), slot, blueprint, Secrets::default()).await?.cluster;
     let recorder = &Recorder::create(state.path(), plan.clone(), Terminal::silent().run("test", false))?;

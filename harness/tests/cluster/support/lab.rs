@@ -1,4 +1,5 @@
-//! A user's machine: a Docker engine with default networking, and a user who is not root.
+//! A user's machine: a user who is not root, and a Docker engine with default networking. As under Docker
+//! Desktop, the engine has files and a monotonic clock of its own.
 
 use std::fs;
 use std::os::unix::net::UnixStream;
@@ -12,6 +13,8 @@ use super::network::{Network, TEST_HOST};
 use super::process::{GRACE, Launch, Running, poll};
 use super::unkind::{BINARY, engine_parts, prepared_home};
 
+/// How many seconds the engine's monotonic clock is ahead of ours.
+pub const CLOCK_AHEAD: &str = "36000";
 const USER: &str = "65534";
 const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
 /// The downloads that the user is spared. Every image is built anew, without root.
@@ -29,13 +32,15 @@ impl Lab {
         let folder = tempfile::Builder::new().prefix("unkind-test-").tempdir_in("/var/tmp").unwrap();
         furnish(folder.path(), &source);
         let network = Network::lay();
-        let socket = folder.path().join("docker.sock");
+        let own = folder.path().join("engine");
+        fs::create_dir(&own).unwrap();
         let engine = network
             .lab
             .enter("unshare")
-            .args(["--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh"])
+            .args(["--mount", "--pid", "--fork", "--kill-child", "--mount-proc"])
+            .args(["--time", "--monotonic", CLOCK_AHEAD, "sh"])
             .arg(fixture("lab/engine.sh"))
-            .args([&engine_parts(&source), &folder.path().join("data"), &socket])
+            .args([&engine_parts(&source), &own])
             .args([USER, TEST_HOST])
             .start();
         let mut lab = Self { engine, network, folder };
@@ -75,7 +80,7 @@ impl Lab {
             .env("PATH", format!("{}:{SYSTEM_PATH}", self.path("bin").display()))
             .env("HOME", self.folder.path())
             .env("UNKIND_HOME", self.path("state"))
-            .env("DOCKER_HOST", format!("unix://{}", self.path("docker.sock").display()))
+            .env("DOCKER_HOST", format!("unix://{}", self.path("engine/docker.sock").display()))
             .env("NO_COLOR", "1");
         setpriv
     }
@@ -99,6 +104,6 @@ impl Drop for Lab {
     fn drop(&mut self) {
         // Its process namespace takes every container with it. Only then can the folder go.
         self.engine.kill();
-        poll(GRACE, || UnixStream::connect(self.path("docker.sock")).err());
+        poll(GRACE, || UnixStream::connect(self.path("engine/docker.sock")).err());
     }
 }
