@@ -122,7 +122,8 @@ impl Machine {
                         None => return Ok(()),
                         Some(Reading::Sample(sample)) => held.push(sample),
                         Some(Reading::Clock(theirs)) => {
-                            offset.learn(asked.take().context("the agent told the time unasked")?, theirs, Moment::now());
+                            let asked = asked.take().context("the agent told the time unasked")?;
+                            offset.learn(asked, theirs, Moment::now());
                             next_question = Instant::now() + offset.pause();
                         }
                     },

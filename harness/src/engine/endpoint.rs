@@ -52,7 +52,7 @@ impl Endpoint {
     pub async fn users(home: &Home) -> Result<Self> {
         let cli = resources::on_path("docker").context("there is no `docker` on PATH")?;
         let mut docker = Program::new(&cli);
-        // Once DOCKER_HOST names the private engine, only the user's context still names theirs.
+        // After `--keep`, a user may have pointed DOCKER_HOST at the private engine. Their context names theirs.
         let ours = format!("unix://{}", private_socket(home).display());
         if std::env::var("DOCKER_HOST").is_ok_and(|host| host == ours) {
             docker = docker.without_env("DOCKER_HOST");

@@ -39,7 +39,8 @@ pub struct Program {
     folder: Option<PathBuf>,
     limit: Duration,
     output: Output,
-    shows_arguments: bool,
+    /// What messages call it, in place of its command line.
+    alias: Option<String>,
 }
 
 enum Output {
@@ -57,7 +58,7 @@ impl Program {
             folder: None,
             limit: seconds(60),
             output: Output::Returned,
-            shows_arguments: true,
+            alias: None,
         }
     }
 
@@ -101,7 +102,12 @@ impl Program {
 
     /// Keeps arguments that may hold a secret out of a failure's message.
     pub fn hiding_arguments(self) -> Self {
-        Self { shows_arguments: false, ..self }
+        let name = self.name.to_string_lossy().into_owned();
+        self.shown_as(name)
+    }
+
+    pub fn shown_as(self, alias: String) -> Self {
+        Self { alias: Some(alias), ..self }
     }
 
     /// Waits for success, and gives standard output unless that went to a file.
@@ -168,8 +174,8 @@ impl Program {
     }
 
     fn shown(&self) -> String {
-        let words = std::iter::once(&self.name).chain(self.arguments.iter().filter(|_| self.shows_arguments));
-        shell_words::join(words.map(|word| word.to_string_lossy()))
+        let words = std::iter::once(&self.name).chain(&self.arguments);
+        self.alias.clone().unwrap_or_else(|| shell_words::join(words.map(|word| word.to_string_lossy())))
     }
 }
 

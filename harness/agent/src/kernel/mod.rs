@@ -1,4 +1,4 @@
-//! What the kernel has to give. The harness asks its own kernel too, so this builds everywhere.
+//! What a kernel has to give. For the private engine the harness asks its own, so this builds everywhere.
 
 pub mod cgroups;
 pub mod inotify;

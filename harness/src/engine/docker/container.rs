@@ -27,7 +27,8 @@ pub async fn start(docker: &Docker, socket: &Path, wanted: NewContainer) -> Resu
     docker.inspect_image(&wanted.image).await.with_context(|| format!("the image {}", wanted.image))?;
     let starter = client(&resources::own_program()?, socket).args([ROLE, &serde_json::to_string(&wanted)?]);
     // Teardown goes by label, so that it also happens for a run that was killed.
-    starter.env("TESTCONTAINERS_COMMAND", "keep").limit(seconds(120)).hiding_arguments().run().await?;
+    let starter = starter.env("TESTCONTAINERS_COMMAND", "keep").limit(seconds(120));
+    starter.shown_as(format!("testcontainers: start {}", wanted.name)).run().await?;
     fix_address(docker, wanted.name, &wanted.network, wanted.address.to_string()).await
 }
 
