@@ -29,7 +29,7 @@ pub async fn doctor(home: &Home) -> Vec<Diagnosis> {
     let private = endpoint.as_ref().is_ok_and(Endpoint::is_private);
     let survey = match &endpoint {
         Ok(endpoint) => endpoint.survey(home).await.context("the engine cannot run a privileged container"),
-        Err(_) => Survey::take("/proc/self".as_ref(), home.path()),
+        Err(_) => Survey::here(home.path()),
     };
     let surveyed =
         |check: fn(&Survey) -> Result<String>| check(survey.as_ref().map_err(|error| anyhow!("{error:#}"))?);

@@ -97,7 +97,7 @@ impl Endpoint {
     /// On the user's engine the agent takes it, privileged, in an empty image, which needs no registry.
     pub async fn survey(&self, home: &Home) -> Result<Survey> {
         let Some(cli) = &self.users_cli else {
-            return Survey::take("/proc/self".as_ref(), home.path());
+            return Survey::here(home.path());
         };
         let (agent, volumes) = (bundle::prepare(home).await?, Volumes { home, cli, socket: &self.socket });
         volumes.ensure_empty_image().await?;

@@ -52,6 +52,11 @@ impl Survey {
         })
     }
 
+    /// Of the machine that this process runs on.
+    pub fn here(disk: &Path) -> Result<Self> {
+        Self::take("/proc/self".as_ref(), disk)
+    }
+
     /// Holds nothing back.
     pub fn unknown() -> Self {
         let (free_memory, free_disk, inotify_watches, cgroups, has_modules, routes) = Default::default();
