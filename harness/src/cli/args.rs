@@ -87,6 +87,12 @@ pub enum Command {
     /// Print the reference of the scenario language
     #[command(hide = true)]
     Reference,
+    /// Write this Linux build as the agent for a harness on another platform
+    #[command(hide = true)]
+    PackAgent {
+        /// An empty folder, or an earlier agent's
+        dir: PathBuf,
+    },
     /// Print a completion script
     Completions {
         /// The shell to complete in

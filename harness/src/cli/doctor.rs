@@ -24,21 +24,25 @@ impl Diagnosis {
 }
 
 pub async fn doctor(home: &Home) -> Vec<Diagnosis> {
-    let endpoint = engine(home).await;
+    let (endpoint, engine) = match engine(home).await {
+        Ok((endpoint, description)) => (Some(endpoint), Ok(description)),
+        Err(error) => (None, Err(error)),
+    };
     let source = endpoint.as_ref().map_or(Source::Upstream, Source::default_for);
-    let private = endpoint.as_ref().is_ok_and(Endpoint::is_private);
+    let private = endpoint.as_ref().is_some_and(Endpoint::is_private);
+    let native = endpoint.as_ref().map_or(cfg!(target_os = "linux"), Endpoint::is_native);
     let survey = match &endpoint {
-        Ok(endpoint) => endpoint.survey(home).await.context("the engine cannot run a privileged container"),
-        Err(_) => Survey::here(home.path()),
+        Some(endpoint) => endpoint.survey(home).await.context("cannot survey the engine's machine"),
+        None => Survey::here(home.path()),
     };
     let surveyed =
         |check: fn(&Survey) -> Result<String>| check(survey.as_ref().map_err(|error| anyhow!("{error:#}"))?);
-    let engine = endpoint.map(|endpoint| format!("{endpoint}, at {}", endpoint.socket().display()));
+
     let disk = resources::check_disk(home);
     let disk = disk.map(|free| format!("{} GiB free in {}", free / GIB, home.path().display()));
     vec![
         Diagnosis::of("engine", engine),
-        Diagnosis::of("tools", tools(source, private)),
+        Diagnosis::of("tools", tools(source, private, native)),
         Diagnosis::of("disk", disk),
         Diagnosis::of("memory", surveyed(memory)),
         Diagnosis::of(
@@ -50,19 +54,26 @@ pub async fn doctor(home: &Home) -> Vec<Diagnosis> {
     ]
 }
 
-async fn engine(home: &Home) -> Result<Endpoint> {
-    Endpoint::users(home).await.or_else(|first| {
-        Endpoint::private(home).map_err(|second| {
-            anyhow!(
-                "none (your Docker: {first:#}; a private engine: {second:#}); \
-                 start Docker and join the `docker` group, or run unkind as root"
-            )
-        })
-    })
+/// The engine that a run would try first, and its description.
+async fn engine(home: &Home) -> Result<(Endpoint, String)> {
+    let (endpoint, remark) = match Endpoint::users(home).await {
+        Ok(endpoint) => (endpoint, String::new()),
+        Err(first) => {
+            let private = Endpoint::private(home).map_err(|second| {
+                anyhow!(
+                    "none (your own: {first:#}; a private engine: {second:#}); \
+                     start Docker and join the `docker` group, or run unkind as root on Debian"
+                )
+            });
+            (private?, format!(" (not your own: {first:#})"))
+        }
+    };
+    let description = format!("{endpoint}, at {}{remark}", endpoint.socket().display());
+    Ok((endpoint, description))
 }
 
-fn tools(source: Source, private: bool) -> Result<String> {
-    let mut needed = vec![("ldd", "libc-bin")];
+fn tools(source: Source, private: bool, native: bool) -> Result<String> {
+    let mut needed = Vec::from_iter(native.then_some(("ldd", "libc-bin")));
     if source == Source::Packages {
         needed.extend([("apt-get", "apt"), ("dpkg-deb", "dpkg"), ("micromamba", "micromamba")]);
     }

@@ -22,6 +22,7 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command};
 use self::exit::{Exit, complain};
+use crate::engine::bundle;
 use crate::loading::{reference, schema};
 use crate::local::{Home, show_calls};
 use crate::report::Terminal;
@@ -56,6 +57,7 @@ fn dispatch(command: Command, terminal: &Terminal) -> Result<Exit> {
             emit(&script)
         }
         Command::Prepare(args) => prepare::prepare(args, terminal),
+        Command::PackAgent { dir } => launch::block_on(bundle::pack(&dir)).map(|()| Exit::Success),
         Command::Doctor => diagnose(terminal),
         Command::Ps => launch::block_on(housekeeping::ps(terminal)),
         Command::Clean { kept, all } => launch::block_on(housekeeping::clean(kept, all, terminal)),

@@ -50,6 +50,7 @@ impl Companions {
             network: slot.name(),
             address: slot.address(host),
             resolver: outfit.resolver(),
+            host_entries: outfit.host_entries(),
             ports: outfit.ports(host),
             files: vec![(slot.first_boot_files(host), FIRST_BOOT_FILES.to_owned())],
             binds: outfit.binds(host),

@@ -13,7 +13,7 @@ use super::machine::IMPORT;
 use super::network;
 use super::pki::{self, Identity, Pki};
 use super::slot::Slot;
-use crate::engine::volume_of;
+use crate::engine::{Brand, volume_of};
 use crate::supply::Parts;
 
 pub const KUBECONFIG: &str = "/etc/unkind/kubeconfig";
@@ -42,12 +42,20 @@ pub struct Outfit {
     pub egress: bool,
     /// Whether the engine's machine has a `/lib/modules`.
     pub has_modules: bool,
+    pub brand: Brand,
 }
 
 impl Outfit {
-    /// The upstream of the engine's resolver. Sealed, it is a port on which nothing listens.
+    /// Where names outside the cluster are looked up. Sealed, it is a port on which nothing listens.
     pub fn resolver(&self) -> Option<Ipv4Addr> {
         (!self.egress).then_some(Ipv4Addr::LOCALHOST)
+    }
+
+    pub fn host_entries(&self) -> Vec<String> {
+        let companions =
+            self.shape.external_etcd_hosts().into_iter().chain([Hostname::Client, Hostname::Edge]);
+        let hosts = self.shape.kind_hosts().into_iter().chain(companions);
+        self.brand.host_entries(hosts.map(|host| (self.slot.container(host), self.slot.address(host))))
     }
 
     fn files(&self, host: Hostname) -> Result<Files> {
@@ -59,8 +67,8 @@ impl Outfit {
         if host.is_node() {
             stand("0-routes", network::routes(&self.slot, &self.shape, host))?;
         } else if host == Hostname::Client && self.egress {
-            // Pods cannot reach the engine's resolver, which listens on each machine's loopback.
-            let (listen, upstream) = ("0.0.0.0:53".parse()?, "127.0.0.11:53".parse()?);
+            // Pods cannot reach Docker's resolver, which listens on each machine's loopback.
+            let (listen, upstream) = ("0.0.0.0:53".parse()?, None);
             let daemon = Some(Task::Dns(Relay { listen, upstream, mark: None, lie: None }));
             stand("0-resolver", Standing { daemon, ..Standing::default() })?;
         }

@@ -78,7 +78,7 @@ pub struct NewNetwork {
     /// The addresses that the engine may hand out by itself.
     pub free_range: Ipv4Net,
     pub bridge: Ipv4Addr,
-    /// The default gateway of a sealed network, which nothing holds. Any other network is masqueraded.
+    /// The default gateway of a sealed network, which nothing holds. Any other network has a way out.
     pub dead_end: Option<Ipv4Addr>,
 }
 
@@ -92,6 +92,8 @@ pub struct NewContainer {
     pub network: String,
     pub address: Ipv4Addr,
     pub resolver: Option<Ipv4Addr>,
+    /// Lines for its `/etc/hosts`, as `NAME:ADDRESS`.
+    pub host_entries: Vec<String>,
     /// Loopback ports, each with the container's port behind it.
     pub ports: Vec<(u16, u16)>,
     /// Files of ours that it has from its start, each with its path there.

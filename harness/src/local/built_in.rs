@@ -8,6 +8,9 @@ pub static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../scenarios");
 
 pub static CLUSTERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../clusters");
 
+/// Only its digest is used, by which a harness knows an agent that was built elsewhere.
+pub static AGENT_SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/agent/src");
+
 pub fn shape(name: &str) -> Option<&'static str> {
     let file = CLUSTERS.files().find(|file| file.path().file_stem() == Some(name.as_ref()))?;
     file.contents_utf8()

@@ -32,9 +32,6 @@ pub fn on_path(program: &str) -> Option<PathBuf> {
     std::path::absolute(found).ok()
 }
 
-/// The processor, as images and downloads name it.
-pub const ARCHITECTURE: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
-
 /// This program, even after a rebuild has replaced its file.
 pub fn own_program() -> Result<PathBuf> {
     Ok(if cfg!(target_os = "linux") {

@@ -21,7 +21,7 @@ use crate::supply::{Parts, Source, Supply};
 /// Where parts come from.
 #[derive(Clone, Debug, clap::Args)]
 pub struct Sourcing {
-    /// Where parts come from [default: upstream on your Docker if it can pull, else packages]
+    /// Where parts come from [default: upstream on your own engine if it can pull, else packages]
     #[arg(long, env = "UNKIND_SOURCE")]
     pub source: Option<Source>,
     /// A registry to pull upstream images through

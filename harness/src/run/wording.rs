@@ -29,11 +29,12 @@ pub fn how_to_reach(cluster: &Cluster, engine: &dyn Engine) -> String {
 
     format!(
         "the cluster is kept. To reach it:\n  {} --kubeconfig {} get nodes\n  \
-         DOCKER_HOST=unix://{} {} exec -it {} bash\n\
+         {}=unix://{} {} exec -it {} bash\n\
          A node may have no crictl. There, `ctr -n k8s.io containers ls` and `ctr -n k8s.io tasks ls` list \
          the containers,\nand their logs are in /var/log/pods.\nTo remove it: unkind clean --kept",
         quoted(&cluster.parts.kubectl),
         quoted(&cluster.machines.slot.kubeconfig()),
+        engine.endpoint().brand().host_variable(),
         quoted(engine.endpoint().socket()),
         quoted(engine.cli_path()),
         cluster.machines.slot.container(Hostname::ControlPlane(1)),

@@ -15,8 +15,8 @@ use super::pins::{COREDNS_IMAGE, TOOLS_IMAGE, TRAEFIK_IMAGE};
 use crate::engine::{CONTAINERD, IMAGE_LABEL};
 use crate::local::apt::{self, Suite};
 use crate::local::built_in::{CLUSTERS, contents};
-use crate::local::resources::ARCHITECTURE;
-use crate::local::{Scratch, archive, digest, open_to_all};
+
+use crate::local::{Platform, Scratch, archive, digest, open_to_all};
 
 const ROOT_PACKAGES: &str = "base-files base-passwd bash dash coreutils findutils grep sed mawk \
     tar gzip hostname debianutils libc-bin util-linux mount systemd systemd-sysv dbus iptables \
@@ -89,7 +89,8 @@ impl Supply {
         )?;
         let parts = [("containerd", &*containerd), ("coredns", &*coredns), ("traefik", &*traefik)];
         let container = self.build_container().await?;
-        let arguments = ["/recipes/common.sh", ARCHITECTURE, COREDNS_IMAGE, TRAEFIK_IMAGE, TOOLS_IMAGE];
+        let arguments =
+            ["/recipes/common.sh", Platform::HOST.cpu.name(), COREDNS_IMAGE, TRAEFIK_IMAGE, TOOLS_IMAGE];
         let outcome =
             async { container.commit(container.shell(&root, &parts, &arguments).await?, name, &[]).await }
                 .await;

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use unkind_agent::wait::seconds;
 
-use crate::engine::{Engine, HOME_LABEL, IMAGE_LABEL, Owned, OwnedKind};
+use crate::engine::{EMPTY_IMAGE, Engine, HOME_LABEL, IMAGE_LABEL, Owned, OwnedKind};
 use crate::local::{Home, Lock, PROXY_VARIABLES, Program};
 
 pub struct BuildContainer<'a> {
@@ -26,8 +26,9 @@ impl<'a> BuildContainer<'a> {
     }
 
     /// Removes the container, and passes on the outcome of the work in it.
-    pub async fn leave(self, outcome: Result<()>) -> Result<()> {
-        outcome.and(self.clear().await)
+    pub async fn leave<T>(self, outcome: Result<T>) -> Result<T> {
+        let cleared = self.clear().await;
+        outcome.and_then(|value| cleared.map(|()| value))
     }
 
     async fn clear(&self) -> Result<()> {
@@ -50,7 +51,7 @@ impl<'a> BuildContainer<'a> {
     /// `sh` with these arguments in an image, with `/recipes`, an empty `/build`, and each folder as `/parts/NAME`.
     pub async fn shell(&self, image: &str, parts: &[(&str, &Path)], arguments: &[&str]) -> Result<Program> {
         // Unlike `--volume`, these do not become volumes of the committed image.
-        let mount = |path| format!("--mount=type=volume,dst={path},volume-label={}", self.label());
+        let mount = |path| self.engine.endpoint().brand().anonymous_volume(path, &[self.label()]);
         let create =
             self.docker("create").arg("--privileged").args(["/build", "/recipes", "/parts"].map(mount));
         // Otherwise the client adds the user's proxies, and a commit keeps them.
@@ -64,6 +65,13 @@ impl<'a> BuildContainer<'a> {
             copy.limit(seconds(900)).run().await?;
         }
         Ok(self.engine.cli().args(["start", "--attach", &self.container]).limit(seconds(900)))
+    }
+
+    /// Runs a program that needs no other file, and gives what it prints.
+    pub async fn run_alone(&self, program: &Path, arguments: &[&str]) -> Result<String> {
+        self.docker("create").args([EMPTY_IMAGE, "/program"]).args(arguments).run().await?;
+        self.engine.cli().arg("cp").arg(program).arg(format!("{}:/program", self.container)).run().await?;
+        self.engine.cli().args(["start", "--attach", &self.container]).run().await
     }
 
     /// Runs a `shell`, and keeps its files as an image with these Dockerfile instructions.
@@ -81,7 +89,13 @@ impl<'a> BuildContainer<'a> {
         self.docker("create").args([image, "never-run"]).run().await?;
         for name in names {
             let file = format!("{}:{from}/{name}", self.container);
-            self.engine.cli().args(["cp", "--follow-link", &file]).arg(to.join(name)).run().await?;
+            self.engine
+                .cli()
+                .args(self.engine.endpoint().brand().copy_out())
+                .arg(file)
+                .arg(to.join(name))
+                .run()
+                .await?;
         }
         Ok(())
     }

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use unkind_agent::wait::seconds;
 
 use super::handle::Supply;
-use crate::engine::Endpoint;
-use crate::local::{Program, archive, digest};
+use crate::engine::{Brand, Endpoint, registry_of};
+use crate::local::{Draft, Program, archive, digest};
 
 /// The file in a part that is an image.
 pub const ARCHIVE: &str = "image.tar";
@@ -23,7 +23,8 @@ impl Supply {
         };
         if self.engine.image_id(&name).await?.is_none() {
             let task = self.progress.task(&format!("the image {name}"), 30);
-            let pull = self.engine.cli().args(["pull", "--quiet", &name]).limit(seconds(1800));
+            let pull =
+                self.engine.cli().args(self.engine.endpoint().brand().pull(&name)).limit(seconds(1800));
             let cure = "where no registry answers, use `--source packages` or a registry mirror";
             task.end(pull.run().await.context(cure))?;
         }
@@ -35,43 +36,42 @@ impl Supply {
         let part = format!("image-{}", digest(&[image.as_bytes(), name.as_bytes()]));
         let what = format!("an archive of {name}");
         let made = self.cache().part(&part, &what, 20, |draft| async move {
-            let (saved, files) = (draft.work.join(ARCHIVE), draft.work.join("files"));
-            save(self.engine.cli(), &self.pulled(image).await?, &saved).await?;
-            fs::create_dir(&files)?;
-            archive::unpack(&saved, &files).await?;
-            rename(&files, name)?;
-            archive::pack(&files, &draft.out.join(ARCHIVE)).await
+            save_as(self.engine.cli(), &self.pulled(image).await?, name, &draft).await
         });
         Ok(made.await?.join(ARCHIVE))
     }
 
     /// An archive of a local image. It never pulls.
     pub async fn export(&self, image: &str) -> Result<PathBuf> {
-        let (docker, id) = match self.engine.image_id(image).await? {
-            Some(id) => (self.engine.cli(), id),
-            None => self.in_users_docker(image).await.with_context(|| {
-                format!("there is no local image {image}; build or pull it with `docker` first")
-            })?,
+        let (docker, brand, id) = match self.engine.image_id(image).await? {
+            Some(id) => (self.engine.cli(), self.engine.endpoint().brand(), id),
+            None => self
+                .in_users_engine(image)
+                .await
+                .with_context(|| format!("there is no local image {image}; build or pull it first"))?,
         };
         let part = format!("image-{}", digest(&[id.as_bytes(), image.as_bytes()]));
         let what = format!("an archive of {image}");
         let made = self.cache().part(&part, &what, 10, |draft| async move {
-            save(docker, image, &draft.out.join(ARCHIVE)).await
+            match brand.saves_under(image) {
+                true => save(docker, image, &draft.out.join(ARCHIVE)).await,
+                false => save_as(docker, image, image, &draft).await,
+            }
         });
         Ok(made.await?.join(ARCHIVE))
     }
 
-    async fn in_users_docker(&self, image: &str) -> Option<(Program, String)> {
+    async fn in_users_engine(&self, image: &str) -> Option<(Program, Brand, String)> {
         if !self.engine.endpoint().is_private() {
             return None;
         }
         let endpoint = Endpoint::users(&self.home).await.ok()?;
         let inspect = ["image", "inspect", "--format", "{{.Id}}", "--", image];
         let id = endpoint.users_client().ok()?.args(inspect).run().await.ok()?;
-        Some((endpoint.users_client().ok()?, id.trim().to_owned()))
+        Some((endpoint.users_client().ok()?, endpoint.brand(), id.trim().to_owned()))
     }
 
-    /// The id of a local image, which is copied from the user's Docker if only that has it.
+    /// The id of a local image, which is copied from the user's engine if only that has it.
     pub async fn loaded(&self, image: &str) -> Result<String> {
         if let Some(id) = self.engine.image_id(image).await? {
             return Ok(id);
@@ -101,12 +101,21 @@ async fn save(docker: Program, image: &str, to: &Path) -> Result<()> {
     docker.args(["save", "--", image]).save_to(to).limit(seconds(900)).run().await.map(drop)
 }
 
+async fn save_as(docker: Program, image: &str, name: &str, draft: &Draft) -> Result<()> {
+    let (saved, files) = (draft.work.join(ARCHIVE), draft.work.join("files"));
+    save(docker, image, &saved).await?;
+    fs::create_dir(&files)?;
+    archive::unpack(&saved, &files).await?;
+    rename(&files, name)?;
+    archive::pack(&files, &draft.out.join(ARCHIVE)).await
+}
+
 /// Gives an unpacked archive one new name.
 fn rename(files: &Path, name: &str) -> Result<()> {
     let path = files.join("manifest.json");
     let mut manifest: Value = serde_json::from_slice(&fs::read(&path)?)?;
     let Some(image) = manifest.get_mut(0).and_then(Value::as_object_mut) else {
-        bail!("`docker save` wrote no image");
+        bail!("the engine saved no image");
     };
     image.insert("RepoTags".to_owned(), json!([name]));
     fs::write(path, manifest.to_string())?;
@@ -120,7 +129,7 @@ fn rename(files: &Path, name: &str) -> Result<()> {
 /// The same image in another registry.
 fn through(mirror: &str, image: &str) -> String {
     match image.split_once('/') {
-        Some((host, path)) if host.contains(['.', ':']) || host == "localhost" => format!("{mirror}/{path}"),
+        Some((_, path)) if registry_of(image).is_some() => format!("{mirror}/{path}"),
         Some(_) => format!("{mirror}/{image}"),
         None => format!("{mirror}/library/{image}"),
     }

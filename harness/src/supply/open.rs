@@ -1,6 +1,6 @@
 //! Opening the engine, and settling on a source.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use unkind_core::vocabulary::Shape;
 
 use super::bake;
@@ -18,9 +18,13 @@ impl Supply {
         first: &Shape,
         progress: Progress,
     ) -> Result<Self> {
+        ensure!(
+            source != Some(Source::Packages) || endpoint.is_native(),
+            "the `packages` source needs a Debian host with the engine's processor; use `--source upstream`"
+        );
         // First, so that nothing can be cancelled between the private engine's start and our return.
-        let agent = bundle::prepare(&home).await?;
-        let undecided = source.is_none() && !endpoint.is_private();
+        let agent = bundle::prepare(&home, endpoint.platform()).await?;
+        let undecided = source.is_none() && !endpoint.is_private() && endpoint.is_native();
         let source = source.unwrap_or(Source::default_for(&endpoint));
         let engine = open_engine(&home, endpoint, &progress).await?;
         let mut supply = Self { home, engine, source, progress, agent, registry_mirror };
@@ -61,7 +65,7 @@ impl Supply {
         }
         let Some(free) = self.engine.survey().await?.free_disk else { return Ok(()) };
         let needed = shape.nodes().len() as u64 * resources::GIB / 2;
-        anyhow::ensure!(
+        ensure!(
             free >= needed,
             "the engine's disk has {} MiB free and these nodes need at least {} MiB; make room there",
             free >> 20,

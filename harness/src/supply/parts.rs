@@ -1,6 +1,6 @@
 //! The one table from components and versions to files and images. After it, sources do not differ.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
@@ -12,7 +12,7 @@ use super::handle::Supply;
 use super::pins::{COREDNS_IMAGE, Cilium, TOOLS_IMAGE, TRAEFIK_IMAGE, etcd_program_names};
 use super::source::Source;
 use super::{packages, upstream};
-use crate::local::Program;
+use crate::local::{Platform, Program};
 
 /// All that a cluster is made from.
 #[derive(Clone, Debug)]
@@ -51,7 +51,7 @@ impl Supply {
         let (coredns, traefik, tools) = Box::pin(self.add_on_images(shape)).await?;
         let parts = Parts {
             kind,
-            kubectl: self.extracted(&node_image, "/usr/bin", "kubectl").await?,
+            kubectl: self.kubectl(&node_image, &release.kubernetes).await?,
             node_image,
             etcd_programs,
             etcd_image: Box::pin(self.etcd_image(&release.etcd, shape)).await?,
@@ -82,6 +82,13 @@ impl Supply {
         match self.source {
             Source::Packages => Ok(packages::KIND.fetch(self.cache()).await?.join("kind")),
             Source::Upstream => upstream::kind(self.cache()).await,
+        }
+    }
+
+    async fn kubectl(&self, node_image: &str, version: &Version) -> Result<PathBuf> {
+        match self.engine.endpoint().is_native() {
+            true => self.extracted(node_image, "/usr/bin", "kubectl").await,
+            false => upstream::kubernetes(self.cache(), "kubectl", version, Platform::HOST).await,
         }
     }
 
@@ -146,7 +153,7 @@ impl Supply {
         }
     }
 
-    /// A component's program, as a file on this machine.
+    /// A component's program for the nodes, as a file on this machine.
     pub async fn program(&self, component: Component, build: &Build) -> Result<PathBuf> {
         let name = component.name();
         match build {
@@ -171,15 +178,26 @@ impl Supply {
     async fn kubernetes_program(&self, name: &str, version: &Version) -> Result<PathBuf> {
         match self.source {
             Source::Packages => Ok(packages::kubernetes(self.cache(), version).await?.join(name)),
-            Source::Upstream => upstream::kubernetes(self.cache(), name, version).await,
+            Source::Upstream => {
+                upstream::kubernetes(self.cache(), name, version, self.engine.endpoint().platform()).await
+            }
         }
+    }
+
+    /// What a program that was built for the nodes prints. Kubernetes' releases link nothing, so they need no image.
+    async fn ask_nodes_program(&self, program: &Path, arguments: &[&str]) -> Result<String> {
+        if self.engine.endpoint().is_native() {
+            return Program::new(program).args(arguments).run().await;
+        }
+        let container = self.build_container().await?;
+        let printed = container.run_alone(program, arguments).await;
+        container.leave(printed).await
     }
 
     /// Archives of the images that `kubeadm upgrade` asks for, under the names that it uses.
     pub async fn control_plane_images(&self, version: &Version) -> Result<Vec<PathBuf>> {
-        let kubeadm = Program::new(self.kubeadm(version).await?);
-        let list = kubeadm.args(["config", "images", "list", "--kubernetes-version"]);
-        let listing = list.arg(format!("v{version}")).run().await?;
+        let list = ["config", "images", "list", "--kubernetes-version", &format!("v{version}")];
+        let listing = self.ask_nodes_program(&self.kubeadm(version).await?, &list).await?;
         let images = kube_images(&listing);
         ensure!(images.len() == 4, "kubeadm {version} lists unexpected images:\n{listing}");
         let mut archives = Vec::new();

@@ -8,8 +8,8 @@ use semver::Version;
 use super::download;
 use super::handle::Supply;
 use super::pins::{Cilium, HELM_VERSION, KIND_VERSION, etcd_program_names};
-use crate::local::resources::{ARCHITECTURE, on_path};
-use crate::local::{Cache, Program, archive, keep, make_executable};
+use crate::local::resources::on_path;
+use crate::local::{Cache, Platform, Program, archive, keep, make_executable};
 
 /// The load balancer that our version of kind starts.
 pub const HAPROXY: &str = "kindest/haproxy:v20251211-v0.29.0-alpha-100-g82a92c5d";
@@ -49,17 +49,31 @@ pub async fn kind(cache: Cache<'_>) -> Result<PathBuf> {
         return Ok(kind);
     }
     let releases = "https://github.com/kubernetes-sigs/kind/releases/download";
-    let url = format!("{releases}/v{KIND_VERSION}/kind-linux-{ARCHITECTURE}");
-    program(cache, "kind", KIND_VERSION, &url, ".sha256sum").await
+    let url = format!("{releases}/v{KIND_VERSION}/kind-{}", Platform::HOST);
+    program(cache, "kind", KIND_VERSION, Platform::HOST, &url, ".sha256sum").await
 }
 
-pub async fn kubernetes(cache: Cache<'_>, name: &str, version: &Version) -> Result<PathBuf> {
-    let url = format!("https://dl.k8s.io/release/v{version}/bin/linux/{ARCHITECTURE}/{name}");
-    program(cache, name, &version.to_string(), &url, ".sha256").await
+pub async fn kubernetes(
+    cache: Cache<'_>,
+    name: &str,
+    version: &Version,
+    platform: Platform,
+) -> Result<PathBuf> {
+    let (system, cpu) = (platform.system.name(), platform.cpu.name());
+    let url = format!("https://dl.k8s.io/release/v{version}/bin/{system}/{cpu}/{name}");
+    program(cache, name, &version.to_string(), platform, &url, ".sha256").await
 }
 
-async fn program(cache: Cache<'_>, name: &str, version: &str, url: &str, sum: &str) -> Result<PathBuf> {
-    let (part, what) = (format!("upstream-{name}-{version}"), format!("{name} {version}"));
+async fn program(
+    cache: Cache<'_>,
+    name: &str,
+    version: &str,
+    platform: Platform,
+    url: &str,
+    sum: &str,
+) -> Result<PathBuf> {
+    let foreign = if platform == Platform::HOST { String::new() } else { format!("-{platform}") };
+    let (part, what) = (format!("upstream-{name}-{version}{foreign}"), format!("{name} {version}"));
     let made = cache.part(&part, &what, 10, |draft| async move {
         let file = draft.out.join(name);
         download::published(url, sum, &file).await?;
@@ -74,7 +88,7 @@ pub async fn helm(cache: Cache<'_>) -> Result<PathBuf> {
     }
     let (part, what) = (format!("upstream-helm-{HELM_VERSION}"), format!("helm {HELM_VERSION}"));
     let made = cache.part(&part, &what, 10, |draft| async move {
-        let (platform, archive) = (format!("linux-{ARCHITECTURE}"), draft.work.join("helm.tar.gz"));
+        let (platform, archive) = (Platform::HOST.to_string(), draft.work.join("helm.tar.gz"));
         let url = format!("https://get.helm.sh/helm-v{HELM_VERSION}-{platform}.tar.gz");
         download::published(&url, ".sha256", &archive).await?;
         archive::unpack_gzip(&archive, &draft.work).await?;

@@ -12,7 +12,7 @@ mod incident;
 mod leftovers;
 mod mishaps;
 mod own_things;
-mod users_docker;
+mod users_engine;
 mod verdicts;
 mod vocabulary;
 

@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use hickory_proto::op::{Message, Query, ResponseCode};
 use hickory_proto::rr::rdata::{A, PTR};
 use hickory_proto::rr::{Name, RData, Record, RecordType};
@@ -38,15 +38,22 @@ pub async fn ask(name: &str, server: SocketAddrV4) -> Result<Message> {
     Ok(Message::from_vec(&exchange(&question.to_vec()?, server, None).await?)?)
 }
 
+fn own_resolver() -> Result<SocketAddrV4> {
+    let settings = std::fs::read_to_string("/etc/resolv.conf")?;
+    let first = settings.lines().find_map(|line| line.strip_prefix("nameserver")?.trim().parse().ok());
+    Ok(SocketAddrV4::new(first.context("/etc/resolv.conf names no IPv4 server")?, 53))
+}
+
 impl Relay {
     pub async fn serve(self) -> Result<()> {
         let socket = Arc::new(UdpSocket::bind(self.listen).await?);
+        let upstream = self.upstream.map_or_else(own_resolver, Ok)?;
         let relay = Arc::new(self);
         announce()?;
         loop {
             let mut question = Vec::with_capacity(4096);
             let (_, client) = socket.recv_buf_from(&mut question).await?;
-            tokio::spawn(relay.clone().answer(question, client, socket.clone()));
+            tokio::spawn(relay.clone().answer(question, client, upstream, socket.clone()));
         }
     }
 
@@ -54,6 +61,7 @@ impl Relay {
         self: Arc<Self>,
         bytes: Vec<u8>,
         client: SocketAddr,
+        upstream: SocketAddrV4,
         socket: Arc<UdpSocket>,
     ) -> Result<()> {
         // What is no question is passed on too: a later fault waits to see such a packet.
@@ -62,7 +70,7 @@ impl Relay {
             Some((_, (_, Lie::Silence))) => return Ok(()),
             Some((question, (query, lie))) => forge(question, query, lie)?.to_vec()?,
             None => {
-                let relayed = async { Ok(exchange(&bytes, self.upstream, self.mark).await?) };
+                let relayed = async { Ok(exchange(&bytes, upstream, self.mark).await?) };
                 limited(seconds(5), "the upstream", relayed).await?
             }
         };

@@ -26,7 +26,8 @@ pub enum Lie {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Relay {
     pub listen: SocketAddrV4,
-    pub upstream: SocketAddrV4,
+    /// `None` means the machine's own resolver.
+    pub upstream: Option<SocketAddrV4>,
     /// Put on relayed questions, so that the redirection to this relay can leave them alone.
     pub mark: Option<u32>,
     /// The zones that it lies about, and how.

@@ -111,6 +111,7 @@ impl Builder {
             agent,
             egress,
             has_modules: survey.has_modules,
+            brand: supply.engine.endpoint().brand(),
         };
         let checkpoint_file = if cold { None } else { Some(checkpoint_path(&supply, &outfit).await?) };
         let checkpoint = checkpoint_file.as_deref().and_then(Checkpoint::load);

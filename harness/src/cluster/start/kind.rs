@@ -69,7 +69,9 @@ impl Kind<'_> {
             options.extend(["--cap-add=NET_ADMIN", "--security-opt=label=disable"].map(str::to_owned));
         }
         options.extend(self.outfit.resolver().map(|address| format!("--dns={address}")));
-        options.extend(["--dns-search=.".to_owned()]);
+        options.push("--dns-search=.".to_owned());
+        options.extend(self.outfit.host_entries().iter().map(|entry| format!("--add-host={entry}")));
+        options.extend(self.outfit.brand.node_options().iter().map(ToString::to_string));
         // The CLI would copy the proxies of the user's Docker configuration into the node.
         options.extend(PROXY_VARIABLES.map(|name| format!("--env={name}=")));
         options.extend(labels.iter().map(|label| format!("--label={label}")));
@@ -79,7 +81,7 @@ impl Kind<'_> {
             self.outfit.ports(host).iter().map(|(from, to)| format!("--publish=127.0.0.1:{from}:{to}")),
         );
         Ok(Amendment {
-            var_mount: format!("--mount=type=volume,dst=/var,volume-label={}", labels.join(",volume-label=")),
+            var_mount: self.outfit.brand.anonymous_volume("/var", &labels),
             engine_has_modules: self.outfit.has_modules,
             first_boot_files: self.outfit.slot.first_boot_files(host),
             options,
@@ -95,6 +97,7 @@ impl Kind<'_> {
         }
         Ok(KindDocker {
             docker: self.engine.cli_path().to_owned(),
+            brand: self.outfit.brand,
             folder: self.outfit.slot.folder.clone(),
             containers,
         })

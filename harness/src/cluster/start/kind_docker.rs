@@ -11,12 +11,15 @@ use serde::{Deserialize, Serialize};
 use unkind_agent::files::write_private;
 use unkind_agent::protocol::FIRST_BOOT_FILES;
 
+use crate::engine::Brand;
+
 /// Names the file that holds a `KindDocker`.
 pub const SETTINGS_VARIABLE: &str = "UNKIND_KIND_DOCKER";
 
 #[derive(Serialize, Deserialize)]
 pub struct KindDocker {
     pub docker: PathBuf,
+    pub brand: Brand,
     /// Where kind's own arguments are saved, for a checkpoint.
     pub folder: PathBuf,
     pub containers: BTreeMap<String, Amendment>,
@@ -25,7 +28,7 @@ pub struct KindDocker {
 #[derive(Serialize, Deserialize)]
 pub struct Amendment {
     pub options: Vec<String>,
-    /// Replaces kind's anonymous `/var` volume by one with our labels.
+    /// Replaces kind's `/var` volume.
     pub var_mount: String,
     pub image: Option<String>,
     pub command: Vec<String>,
@@ -77,7 +80,9 @@ pub fn main(mut arguments: Vec<String>) -> Result<()> {
     let settings: KindDocker = serde_json::from_slice(&std::fs::read(file)?)?;
     let command = arguments.first().cloned().unwrap_or_default();
     ensure!(command != "pull", "the node image has gone from the engine; run `unkind prepare`");
-    if command == "run" {
+    if command == "inspect" {
+        arguments = arguments.iter().map(|word| settings.brand.template(word)).collect();
+    } else if command == "run" {
         let name = arguments.iter().skip_while(|argument| *argument != "--name").nth(1);
         let name = name.context("kind gave a container no name")?;
         let amendment =

@@ -48,6 +48,8 @@ pub async fn start_here(wanted: &str) -> Result<()> {
         .with_network(network)
         .with_labels(labels)
         .with_cap_add("NET_ADMIN")
+        // Docker gives this by default, and Podman does not.
+        .with_cap_add("NET_RAW")
         .with_host_config_modifier(move |config| configure(&wanted, config));
     for (file, path) in files {
         request = request.with_copy_to(CopyTargetOptions::new(path).with_mode(0o600), std::fs::read(file)?);
@@ -69,6 +71,7 @@ fn configure(wanted: &NewContainer, config: &mut HostConfig) {
     config.binds = Some(wanted.binds.clone());
     config.tmpfs = Some(wanted.volumes.iter().cloned().collect());
     config.dns = wanted.resolver.map(|address| vec![address.to_string()]);
+    config.extra_hosts = Some(wanted.host_entries.clone());
     config.dns_search = Some(vec![".".into()]);
 }
 

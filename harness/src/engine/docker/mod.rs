@@ -1,10 +1,10 @@
-//! An engine that speaks Docker's API. No other module knows that API.
+//! An engine that speaks Docker's API, as Podman does too. Nothing outside `engine` knows that API.
 
 pub mod container;
 mod network;
 pub mod private;
 mod removal;
-mod socket;
+
 mod thaw;
 
 use std::path::{Path, PathBuf};
@@ -22,11 +22,13 @@ use tokio::sync::Mutex;
 use unkind_agent::kernel::survey::Survey;
 use unkind_core::vocabulary::listed;
 
+use super::brand::Brand;
 use super::endpoint::Endpoint;
 use super::interface::{
     Attached, ContainerState, Engine, ImageFacts, NewContainer, NewNetwork, Printed, Switch,
 };
 use super::owned::Owned;
+use super::socket;
 use super::volumes::Volumes;
 use crate::local::{Cache, Home, Lock, Progress, traced};
 
@@ -109,8 +111,11 @@ impl Engine for Connection {
     }
 
     async fn create_network(&self, network: NewNetwork) -> Result<bool> {
-        traced(format!("engine: create the network {}", network.name), network::create(&self.docker, network))
-            .await
+        let what = format!("engine: create the network {}", network.name);
+        match self.endpoint.brand() {
+            Brand::Docker => traced(what, network::create(&self.docker, network)).await,
+            Brand::Podman => traced(what, network::create_on_podman(self.cli(), network)).await,
+        }
     }
 
     async fn start(&self, container: NewContainer) -> Result<()> {

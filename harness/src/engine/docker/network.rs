@@ -8,6 +8,7 @@ use testcontainers::bollard::errors::Error::DockerResponseServerError;
 use testcontainers::bollard::models::{Ipam, IpamConfig, NetworkCreateRequest};
 
 use crate::engine::interface::NewNetwork;
+use crate::local::Program;
 
 pub async fn create(docker: &Docker, network: NewNetwork) -> Result<bool> {
     let NewNetwork { name, labels, subnet, free_range, bridge, dead_end } = network;
@@ -36,6 +37,28 @@ pub async fn create(docker: &Docker, network: NewNetwork) -> Result<bool> {
         {
             Ok(false)
         }
+        Err(error) => Err(error).context("creating the cluster's network"),
+    }
+}
+
+/// Podman's version of Docker's API has no way to set a default route, or to do without a resolver.
+pub async fn create_on_podman(podman: Program, network: NewNetwork) -> Result<bool> {
+    let NewNetwork { name, labels, subnet, free_range, bridge, dead_end } = network;
+    let sealing = dead_end
+        .map(|address| ["--opt=no_default_route=true".to_owned(), format!("--route=0.0.0.0/0,{address}")]);
+    let create = podman
+        .args(["network", "create", "--disable-dns"])
+        .args([
+            format!("--subnet={subnet}"),
+            format!("--ip-range={free_range}"),
+            format!("--gateway={bridge}"),
+        ])
+        .args(labels.iter().map(|(key, value)| format!("--label={key}={value}")))
+        .args(sealing.into_iter().flatten());
+    match create.arg(&name).run().await {
+        Ok(_) => Ok(true),
+        // Its client has one status for every failure.
+        Err(error) if error.to_string().contains("already used") => Ok(false),
         Err(error) => Err(error).context("creating the cluster's network"),
     }
 }

@@ -9,8 +9,8 @@ use testcontainers::bollard::Docker;
 use tokio::net::UnixStream;
 use unkind_agent::wait::{seconds, until};
 
-use super::socket::connect;
 use crate::engine::places::{private_data, private_socket};
+use crate::engine::socket::connect;
 use crate::local::apt::{self, Suite};
 use crate::local::{Cache, Home, Lock, Program};
 

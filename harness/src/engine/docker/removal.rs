@@ -12,9 +12,9 @@ use testcontainers::bollard::query_parameters::{
 };
 use unkind_agent::wait::{seconds, until};
 
-use super::socket::is_missing;
 use super::thaw::thawing;
 use crate::engine::owned::{FILES_LABEL, HOME_LABEL, IMAGE_LABEL, Owned, OwnedKind};
+use crate::engine::socket::is_missing;
 
 fn labelled(label: &str, value: &str) -> Option<HashMap<String, Vec<String>>> {
     Some(HashMap::from([("label".to_owned(), vec![format!("{label}={value}")])]))
@@ -65,7 +65,12 @@ async fn remove_one(docker: &Docker, thing: &Owned) -> Result<()> {
         let outcome = match kind {
             OwnedKind::Container => {
                 let how = RemoveContainerOptions { force: true, v: true, ..Default::default() };
-                thawing(docker, name, docker.remove_container(name, Some(how))).await
+                let removal = async {
+                    // Podman would first wait ten seconds for it to stop. One that does not run refuses this.
+                    docker.kill_container(name, None).await.ok();
+                    docker.remove_container(name, Some(how)).await
+                };
+                thawing(docker, name, removal).await
             }
             OwnedKind::Network => docker.remove_network(name).await,
             OwnedKind::Volume => docker.remove_volume(name, None::<RemoveVolumeOptions>).await,

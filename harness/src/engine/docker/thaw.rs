@@ -16,8 +16,14 @@ const FREEZER: &str = "/sys/fs/cgroup/freezer";
 pub async fn thawing<T>(docker: &Docker, container: &str, kill: impl Future<Output = T>) -> T {
     let id = docker.inspect_container(container, None).await.ok().and_then(|found| found.id);
     let Some(id) = id else { return kill.await };
-    // Where the private engine puts it, and where Docker's two cgroup drivers do.
-    let places = [format!("unkind/{id}"), format!("docker/{id}"), format!("system.slice/docker-{id}.scope")];
+    // Where the private engine puts it, and where the two cgroup drivers of Docker and of Podman do.
+    let places = [
+        format!("unkind/{id}"),
+        format!("docker/{id}"),
+        format!("system.slice/docker-{id}.scope"),
+        format!("libpod_parent/libpod-{id}"),
+        format!("machine.slice/libpod-{id}.scope"),
+    ];
     let mut kill = std::pin::pin!(kill);
     loop {
         for place in &places {

@@ -1,9 +1,9 @@
-//! On the user's own Docker, without root: an engine elsewhere, the seal, `clean`, and the `upstream` source.
+//! On the user's own Docker or Podman, without root: an engine elsewhere, the seal, `clean`, and the `upstream` source.
 
 use std::process::Command;
 
 use crate::support::files::{entries, only_entry, only_run};
-use crate::support::lab::{CLOCK_AHEAD, Lab};
+use crate::support::lab::{Brand, CLOCK_AHEAD, Lab};
 use crate::support::process::{Launch, Running};
 use crate::support::unkind::Turn;
 
@@ -15,22 +15,32 @@ const MIRROR_PORT: &str = "5000";
 #[test]
 fn on_the_users_docker_clusters_are_sealed_strangers_are_spared_and_mirrors_serve_upstream() {
     let _turn = Turn::take();
-    let lab = Lab::open();
-    lab.online("unkind").args(["prepare", SCENARIO, "--source", "packages"]).exits(0).says("your Docker");
-    let node_image = docker(&lab, &["images", "--format={{.Repository}}:{{.Tag}}", "unkind.local/node"]);
-
-    etcd_split_passes_though_the_engine_has_its_own_files_and_clock(&lab, &node_image);
-    a_sealed_cluster_sends_nothing(&lab);
-    with_egress_the_same_steps_arrive(&lab);
-    clean_spares_the_users_container(&lab, &node_image);
-
-    let _mirror = start_mirror(&lab, &node_image);
-    a_wrong_checksum_is_refused(&lab);
-    upstream_parts_come_through_mirrors(&lab);
+    try_everything(&Lab::open(Brand::Docker), "your Docker");
 }
 
-fn docker(lab: &Lab, words: &[&str]) -> String {
-    lab.inside("docker").args(words).exits(0).stdout.trim().to_owned()
+#[test]
+#[ignore = "slow: `just slow` and `.ci/run` run it"]
+fn slow_on_roots_podman_all_of_that_holds_too() {
+    let _turn = Turn::take();
+    try_everything(&Lab::open(Brand::Podman), "your Podman");
+}
+
+fn try_everything(lab: &Lab, engine: &str) {
+    lab.online("unkind").args(["prepare", SCENARIO, "--source", "packages"]).exits(0).says(engine);
+    let node_image = client(lab, &["images", "--format={{.Repository}}:{{.Tag}}", "unkind.local/node"]);
+
+    etcd_split_passes_though_the_engine_has_its_own_files_and_clock(lab, &node_image);
+    a_sealed_cluster_sends_nothing(lab);
+    with_egress_the_same_steps_arrive(lab);
+    clean_spares_the_users_container(lab, &node_image);
+
+    let _mirror = start_mirror(lab, &node_image);
+    a_wrong_checksum_is_refused(lab);
+    upstream_parts_come_through_mirrors(lab);
+}
+
+fn client(lab: &Lab, words: &[&str]) -> String {
+    lab.client().args(words).exits(0).stdout.trim().to_owned()
 }
 
 /// No cluster here is used twice, so a checkpoint would be wasted.
@@ -45,24 +55,32 @@ fn passes_in_silence(lab: &Lab, run: &mut Command) {
     let received = || lab.network.outside.counter("Ip:", "InReceives");
     let before = received();
     let said = run.exits(0);
-    said.says("your Docker");
+    said.says("engine: your ");
     assert_eq!(received() - before, 0, "packets left a sealed cluster\n{said}");
     assert_eq!(lab.inside("unkind").arg("ps").exits(0).stdout, "", "{said}");
 }
 
 fn etcd_split_passes_though_the_engine_has_its_own_files_and_clock(lab: &Lab, image: &str) {
     let cat = ["run", "--rm", "--pull=never", "--network=none", "--entrypoint=cat"];
-    let offsets = docker(lab, &[&cat[..], &[image, "/proc/self/timens_offsets"]].concat());
+    let offsets = client(lab, &[&cat[..], &[image, "/proc/self/timens_offsets"]].concat());
     assert!(offsets.contains(CLOCK_AHEAD), "{offsets}");
-    let mount = format!("--mount=type=bind,src={},dst=/state", lab.path("state").display());
-    lab.inside("docker").args(cat).args([&mount, image]).exits(125).says("does not exist");
+    let state = lab.path("state").display().to_string();
+    lab.client()
+        .args(cat)
+        .args(["--volume=/:/host:ro", image, &format!("/host{state}")])
+        .exits(1)
+        .says("No such file");
 
     let arguments = ["run", "etcd-split", "--cold", "--strict", "--source", "packages", "--out", "split"];
     passes_in_silence(lab, lab.inside("unkind").args(arguments));
 }
 
+/// Its agent is a packed one, as on a Mac.
 fn a_sealed_cluster_sends_nothing(lab: &Lab) {
-    passes_in_silence(lab, &mut run(lab, "packages", "sealed"));
+    let mut sealed = run(lab, "packages", "sealed");
+    sealed.env("UNKIND_AGENT", "packed").exits(3).says("there is none in packed");
+    lab.inside("unkind").args(["pack-agent", "packed"]).exits(0);
+    passes_in_silence(lab, &mut sealed);
 }
 
 /// The control: without it, silence could mean that the steps send nothing.
@@ -79,16 +97,16 @@ fn with_egress_the_same_steps_arrive(lab: &Lab) {
 fn clean_spares_the_users_container(lab: &Lab, image: &str) {
     let name = "unkind-9-control-plane";
     let options = ["--detach", "--pull=never", "--network=none", "--entrypoint=sleep"];
-    lab.inside("docker").args(["run", "--name", name]).args(options).args([image, "600"]).exits(0);
+    lab.client().args(["run", "--name", name]).args(options).args([image, "600"]).exits(0);
     assert_eq!(lab.inside("unkind").arg("ps").exits(0).stdout, "");
     let said = lab.inside("unkind").arg("clean").exits(0);
-    assert_eq!(docker(lab, &["ps", "--format={{.Names}}"]), name, "{said}");
-    docker(lab, &["rm", "--force", name]);
+    assert_eq!(client(lab, &["ps", "--format={{.Names}}"]), name, "{said}");
+    client(lab, &["rm", "--force", name]);
 }
 
 /// Serves the parts that were built from packages, under their upstream names.
 fn start_mirror(lab: &Lab, node_image: &str) -> Running {
-    docker(lab, &["save", "--output=node.tar", node_image]);
+    client(lab, &["save", "--output=node.tar", node_image]);
     let parts = lab.path("state/parts");
     // Our etcd image is built on BusyBox, so it does for both. Traefik is pulled, but never started.
     let etcd = only_entry(&parts, "image-").join("image.tar");
