@@ -6,10 +6,12 @@ use std::net::Ipv4Addr;
 use std::sync::{Arc, OnceLock};
 
 use ipnet::Ipv4Net;
+use unkind_agent::protocol::filter::{Clause, End, Hook, Kind, Table};
 use unkind_agent::protocol::{Call, Standing};
 use unkind_core::vocabulary::{Hostname, Network, Shape};
 
 use super::slot::Slot;
+use crate::engine::Brand;
 
 pub const PODS: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(10, 244, 0, 0), 16);
 pub const SERVICES: &str = "10.96.0.0/16";
@@ -19,7 +21,26 @@ fn routed_range(slot: &Slot, node: Hostname) -> Ipv4Net {
     Ipv4Net::new_assert(Ipv4Addr::new(10, 244, slot.address(node).octets()[3], 0), 24)
 }
 
-pub fn routes(slot: &Slot, shape: &Shape, node: Hostname) -> Standing {
+/// Podman masquerades whatever goes from a machine's address to one outside the subnet, even between two
+/// machines. It would arrive from the bridge, and so pass every fault. A node therefore speaks to other nodes' pods
+/// from its own pod range.
+fn from_pod_range(slot: &Slot, node: Hostname) -> Table {
+    const MASQUERADED_BY_KUBE_PROXY: u32 = 0x4000;
+    let range = routed_range(slot, node);
+    let gateway = range.hosts().next().unwrap_or(range.addr());
+    let rule = |which| vec![which, Clause::Address(End::Destination, PODS), Clause::LeavesMachine, Clause::Disguise(gateway)];
+    Table {
+        name: "unkind_from_pod_range".to_owned(),
+        kind: Kind::Nat,
+        hooks: vec![Hook::Postrouting],
+        // Before kube-proxy's rules.
+        priority: 99,
+        rules: vec![rule(Clause::NotAddress(End::Source, PODS)), rule(Clause::MarkHas(MASQUERADED_BY_KUBE_PROXY))],
+        selected: Vec::new(),
+    }
+}
+
+pub fn routes(slot: &Slot, shape: &Shape, node: Hostname, brand: Brand) -> Standing {
     let others = shape.nodes().into_iter().filter(|other| *other != node && shape.network == Network::Routed);
     let route = |other| {
         Call::new([
@@ -35,7 +56,8 @@ pub fn routes(slot: &Slot, shape: &Shape, node: Hostname) -> Standing {
     // connection would hang for seconds after the rule has come.
     let refuse = Call::new(["ip", "rule", "add", "from", &PODS.to_string(), "to", SERVICES, "unreachable"]);
     let refuse = (shape.network == Network::Routed).then_some(refuse);
-    Standing { apply: others.map(route).chain(refuse).collect(), ..Standing::default() }
+    let filter = (brand == Brand::Podman && shape.network == Network::Routed).then(|| from_pod_range(slot, node));
+Standing { filter, apply: others.map(route).chain(refuse).collect(), ..Standing::default() }
 }
 
 pub struct PodNetwork {

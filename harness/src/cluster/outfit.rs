@@ -65,7 +65,7 @@ impl Outfit {
             Ok(())
         };
         if host.is_node() {
-            stand("0-routes", network::routes(&self.slot, &self.shape, host))?;
+            stand("0-routes", network::routes(&self.slot, &self.shape, host, self.brand))?;
         } else if host == Hostname::Client && self.egress {
             // Pods cannot reach Docker's resolver, which listens on each machine's loopback.
             let (listen, upstream) = ("0.0.0.0:53".parse()?, None);
