@@ -76,18 +76,20 @@ sweep *ARGS:
     [ -z "$complaints" ] || { echo "$complaints" >&2; exit 1; }
     echo "no scenario is green without its faults"
 
-# Pack the binary, the licence and the README into target/dist
+# Build the Linux agent in a container, beside a debug build for a Mac. ENGINE is docker or podman
+agent ENGINE="docker":
+    mkdir -p target/debug/agent
+    "$1" run --rm --volume "$PWD:/source:ro" --volume "$PWD/target/debug/agent:/agent" --workdir /source \
+        --volume unkind-agent-build:/build --env CARGO_TARGET_DIR=/build/target --env CARGO_HOME=/build/cargo \
+        rust:1.95-bookworm cargo run --locked -- pack-agent /agent
+
+# Pack the binary, the licence and the README into target/dist, with a checksum
 dist:
     #!/usr/bin/env bash
     set -euo pipefail
     profile={{ quote(profile) }}
     cargo build --locked --profile "$profile"
     case $profile in dev) folder=debug ;; *) folder=$profile ;; esac
-    binary=${CARGO_TARGET_DIR:-target}/$folder/unkind
-    version=$("$binary" --version)
-    name=unkind-${version##* }-{{ arch() }}-linux
-    mkdir -p "target/dist/$name"
-    cp "$binary" LICENSE README.md "target/dist/$name"
-    tar -czf "target/dist/$name.tar.gz" --owner=0 --group=0 -C target/dist "$name"
-    rm -r "target/dist/$name"
-    echo "target/dist/$name.tar.gz"
+    agent=target/debug/agent
+    [ -d $agent ] || agent=
+    .ci/pack "${CARGO_TARGET_DIR:-target}/$folder/unkind" $agent

@@ -19,7 +19,7 @@ probes:
   writes: {etcd: writes, every: 200ms}
   etcd: {etcd: members}
   web: {pods: app=web}
-always: {web.killed: 0, api.longest-outage: ..5s}
+always: {web.killed: 0, api.longest-outage: ..5s, api.linearizable: true}
 steps:
   - name: the leader stops
     when: {victim: leader}

@@ -27,6 +27,17 @@ jobs:
       - run: cargo +1.95 fmt --all --check
       - run: cargo +1.95 clippy --workspace --all-targets --locked -- -D warnings
 
+  # A Mac runner has no container engine, so this only shows that the harness builds there.
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install 1.95 --profile minimal
+      - run: cargo +1.95 check --locked
+
   # The tests on real clusters need root on Debian, where they start an engine of their own.
   test:
     runs-on: ubuntu-24.04

@@ -9,7 +9,7 @@ use crate::supply::Supply;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LoadImage {
-    /// An image in the local engine. Give this or `archive`.
+    /// An image in the local engine, or `unkind.local/valkey:8.1`, which the source supplies. Give this or `archive`.
     name: Option<ImageName>,
     /// A file from `docker save`, or an OCI archive.
     archive: Option<PathBuf>,
@@ -29,14 +29,14 @@ impl Act for LoadImage {
 
     async fn prepare(&self, supply: &Supply) -> Result<()> {
         match &self.name {
-            Some(name) => supply.export(name).await.map(drop),
+            Some(name) => supply.pod_image(name).await.map(drop),
             None => Ok(()),
         }
     }
 
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
         let (archive, shown) = match (&self.name, &self.archive) {
-            (Some(name), _) => (stage.supply.export(name).await?, name.to_string()),
+            (Some(name), _) => (stage.supply.pod_image(name).await?, name.to_string()),
             (_, archive) => archive
                 .as_ref()
                 .map(|file| (stage.folder.join(file), file.display().to_string()))

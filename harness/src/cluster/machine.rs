@@ -1,9 +1,11 @@
 //! One machine of a cluster, and all that its agent can be asked.
 
+use super::exec_line::ExecLine;
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
+use unkind_agent::protocol::ContainerCommand;
 
 use anyhow::{Context, Result};
 use futures::TryStreamExt;
@@ -225,14 +227,20 @@ impl Machine {
         self.perform(Task::Become(launch), empty(), limit).await
     }
 
+    /// For many commands in containers, each of which would otherwise start an agent.
+    pub fn exec_line(&self) -> ExecLine {
+        ExecLine::open(self.commands.clone())
+    }
+
     pub async fn exec_in(
         &self,
         container: String,
         command: Vec<String>,
         limit: Duration,
     ) -> Result<Executed> {
-        let answer =
-            self.feed(Task::Exec { container, command, limit }, empty(), limit + COMMAND_LIMIT).await?;
+        let answer = self
+            .feed(Task::Exec(ContainerCommand { container, command, limit }), empty(), limit + COMMAND_LIMIT)
+            .await?;
         Ok(serde_json::from_str(&answer)?)
     }
 

@@ -28,14 +28,19 @@ fn from_pod_range(slot: &Slot, node: Hostname) -> Table {
     const MASQUERADED_BY_KUBE_PROXY: u32 = 0x4000;
     let range = routed_range(slot, node);
     let gateway = range.hosts().next().unwrap_or(range.addr());
-    let rule = |which| vec![which, Clause::Address(End::Destination, PODS), Clause::LeavesMachine, Clause::Disguise(gateway)];
+    let rule = |which| {
+        vec![which, Clause::Address(End::Destination, PODS), Clause::LeavesMachine, Clause::Disguise(gateway)]
+    };
     Table {
         name: "unkind_from_pod_range".to_owned(),
         kind: Kind::Nat,
         hooks: vec![Hook::Postrouting],
         // Before kube-proxy's rules.
         priority: 99,
-        rules: vec![rule(Clause::NotAddress(End::Source, PODS)), rule(Clause::MarkHas(MASQUERADED_BY_KUBE_PROXY))],
+        rules: vec![
+            rule(Clause::NotAddress(End::Source, PODS)),
+            rule(Clause::MarkHas(MASQUERADED_BY_KUBE_PROXY)),
+        ],
         selected: Vec::new(),
     }
 }
@@ -56,8 +61,9 @@ pub fn routes(slot: &Slot, shape: &Shape, node: Hostname, brand: Brand) -> Stand
     // connection would hang for seconds after the rule has come.
     let refuse = Call::new(["ip", "rule", "add", "from", &PODS.to_string(), "to", SERVICES, "unreachable"]);
     let refuse = (shape.network == Network::Routed).then_some(refuse);
-    let filter = (brand == Brand::Podman && shape.network == Network::Routed).then(|| from_pod_range(slot, node));
-Standing { filter, apply: others.map(route).chain(refuse).collect(), ..Standing::default() }
+    let filter =
+        (brand == Brand::Podman && shape.network == Network::Routed).then(|| from_pod_range(slot, node));
+    Standing { filter, apply: others.map(route).chain(refuse).collect(), ..Standing::default() }
 }
 
 pub struct PodNetwork {

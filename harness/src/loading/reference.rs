@@ -98,6 +98,7 @@ fn metrics(metrics: &[Metric]) -> String {
             Measure::Latency(_) | Measure::LongestOutage => "statistic",
             Measure::Gauge(..) => "gauge",
             Measure::Tally(_) => "tally",
+            Measure::Conclusion(_) => "conclusion",
         };
         [format!("`{}`", metric.name), kind.to_owned(), metric.about.to_owned()]
     };

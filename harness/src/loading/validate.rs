@@ -76,7 +76,7 @@ impl Validator<'_> {
                 self.refuse(place, "a probe's name cannot be empty or hold a dot");
             }
             self.in_scope((place, name), &[], |scope| probe.validate(scope));
-            self.warn(place, probe.probe.command().and_then(warnings::shell_syntax));
+            self.warn(place, probe.probe.commands().into_iter().find_map(warnings::shell_syntax));
         }
     }
 

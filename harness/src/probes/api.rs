@@ -17,9 +17,10 @@ use unkind_core::vocabulary::metric::{Metric, REQUESTS, STATUSES};
 use unkind_core::vocabulary::values::{Name, ObjectRef, UrlPath};
 use unkind_core::vocabulary::{Component, Outcome, Scope, Selector, Target};
 
+use super::journal::Store;
 use super::ledger;
 use super::probe::{Probe, exactly_one, token};
-use crate::cluster::{Api, Cluster, Location, items, name_of};
+use crate::cluster::{Api, Cluster, Location, Patch, items, name_of};
 
 /// The label by which a probe finds its own writes.
 const WRITER: &str = "unkind/writer";
@@ -82,22 +83,14 @@ impl Probe for ApiProbe {
             .try_for_each(|node| scope.shape.runs(Component::KubeApiserver, std::slice::from_ref(node)))
     }
 
+    async fn store(&self, cluster: &Arc<Cluster>, _: Cadence) -> Result<Option<Arc<dyn Store>>> {
+        Ok(Some(Arc::new(ConfigMaps { api: self.server(cluster).await?, collection: self.config_maps() })))
+    }
+
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
-        let api = match &self.node {
-            None => cluster.api.clone(),
-            Some(node) => {
-                let hosts = cluster.resolve_for(Component::KubeApiserver, std::slice::from_ref(node)).await?;
-                Api::new(
-                    &cluster.pki.local_kubeconfig(
-                        &cluster.machines.slot,
-                        *hosts.first().context("the target is empty")?,
-                    ),
-                )
-                .await?
-            }
-        };
+        let api = self.server(cluster).await?;
         if let Some(name) = &self.write {
-            return writes(api, name, self.namespace.as_deref().unwrap_or("default"), cadence);
+            return writes(api, name, self.config_maps(), cadence);
         }
         let path = match self.get.as_ref().or(self.list.as_ref()) {
             None => self.path.as_ref().context("there is nothing to ask for")?.to_string(),
@@ -107,6 +100,42 @@ impl Probe for ApiProbe {
             }
         };
         Ok(schedule::requests(cadence, move || read(api.clone(), path.clone())))
+    }
+}
+
+impl ApiProbe {
+    async fn server(&self, cluster: &Cluster) -> Result<Api> {
+        let Some(node) = &self.node else { return Ok(cluster.api.clone()) };
+        let hosts = cluster.resolve_for(Component::KubeApiserver, std::slice::from_ref(node)).await?;
+        let host = *hosts.first().context("the target is empty")?;
+        Api::new(&cluster.pki.local_kubeconfig(&cluster.machines.slot, host)).await
+    }
+
+    fn config_maps(&self) -> String {
+        format!("/api/v1/namespaces/{}/configmaps", self.namespace.as_deref().unwrap_or("default"))
+    }
+}
+
+/// A ConfigMap for each key.
+struct ConfigMaps {
+    api: Api,
+    collection: String,
+}
+
+#[async_trait]
+impl Store for ConfigMaps {
+    async fn write(&self, key: &str, value: &str) -> Result<()> {
+        let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": key}, "data": {"value": value}});
+        // Even a refusal may follow a write that a retry inside the server then tripped over.
+        self.api.patch(&format!("{}/{key}", self.collection), Patch::Apply, &map).await.map(drop)
+    }
+
+    async fn read(&self, key: &str) -> Result<String> {
+        let answer = self.api.send(Method::GET, &format!("{}/{key}", self.collection), None).await?;
+        if answer.status == 404 {
+            return Ok(String::new());
+        }
+        Ok(answer.json()?["data"]["value"].as_str().context("the answer holds no value")?.to_owned())
     }
 }
 
@@ -129,8 +158,8 @@ fn is_empty_list(body: &[u8]) -> bool {
         .is_ok_and(|list| list.kind.ends_with("List") && list.items.is_some_and(|items| items.is_empty()))
 }
 
-fn writes(api: Api, name: &str, namespace: &str, cadence: Cadence) -> Result<Samples> {
-    let (token, collection) = (token(), format!("/api/v1/namespaces/{namespace}/configmaps"));
+fn writes(api: Api, name: &str, collection: String, cadence: Cadence) -> Result<Samples> {
+    let token = token();
     let selector: Selector = format!("{WRITER}={token}").parse().map_err(anyhow::Error::msg)?;
     let own = Location { selector: Some(selector), ..Location::at(&collection) };
     let (prefix, reader) = (format!("{name}-{token}-"), api.clone());

@@ -62,8 +62,8 @@ impl Probe for CommandProbe {
         self.node.iter().try_for_each(|node| scope.shape.has(std::slice::from_ref(node)))
     }
 
-    fn command(&self) -> Option<&Words> {
-        Some(&self.run)
+    fn commands(&self) -> Vec<&Words> {
+        vec![&self.run]
     }
 
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {

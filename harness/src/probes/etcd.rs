@@ -16,6 +16,7 @@ use unkind_core::vocabulary::metric::{Metric, REQUESTS};
 use unkind_core::vocabulary::{Hostname, Outcome};
 
 use super::etcd_clients::Clients;
+use super::journal::Store;
 use super::probe::{Probe, token};
 use super::{etcd_members, ledger};
 use crate::cluster::Cluster;
@@ -59,11 +60,51 @@ impl Probe for EtcdProbe {
         })
     }
 
+    async fn store(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Option<Arc<dyn Store>>> {
+        Ok(Some(Arc::new(AnyMember { clients: Clients::new(cluster), limit: cadence.timeout })))
+    }
+
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
         Ok(match self.of {
             Aspect::Members => etcd_members::samples(Clients::new(cluster), cadence),
             Aspect::Writes => writes(Clients::new(cluster), cadence),
         })
+    }
+}
+
+/// Each call goes to a member that is drawn at random.
+struct AnyMember {
+    clients: Clients,
+    limit: Duration,
+}
+
+impl AnyMember {
+    fn draw(&self, key: &str) -> Result<(Hostname, String)> {
+        Ok((self.clients.in_turn(fastrand::usize(..))?, format!("/unkind/registers/{key}")))
+    }
+}
+
+#[async_trait]
+impl Store for AnyMember {
+    async fn write(&self, key: &str, value: &str) -> Result<()> {
+        let (host, key) = self.draw(key)?;
+        self.clients
+            .call(host, self.limit, |mut client| async move { client.put(key, value, None).await })
+            .await
+            .map(drop)
+    }
+
+    async fn read(&self, key: &str) -> Result<String> {
+        let (host, key) = self.draw(key)?;
+        let answer = self
+            .clients
+            .call(host, self.limit, |mut client| async move { client.get(key, None).await })
+            .await?;
+        Ok(answer
+            .kvs()
+            .first()
+            .map(|pair| String::from_utf8_lossy(pair.value()).into_owned())
+            .unwrap_or_default())
     }
 }
 

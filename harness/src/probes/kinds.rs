@@ -5,7 +5,9 @@ use serde::de::{Error, MapAccess};
 use unkind_core::vocabulary::metric::Metric;
 
 use super::probe::Probe;
-use super::{api, audit, certificate, command, dns, etcd, events, http, logs, object, pods, tcp, watch};
+use super::{
+    api, audit, certificate, command, dns, etcd, events, http, logs, object, pods, store, tcp, watch,
+};
 
 /// Each module has its options' type, and a `metrics()` with all that it can measure.
 macro_rules! probes {
@@ -45,4 +47,5 @@ probes! {
     watch::WatchProbe,
     certificate::CertificateProbe,
     command::CommandProbe,
+    store::StoreProbe,
 }

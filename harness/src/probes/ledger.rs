@@ -12,17 +12,20 @@ use unkind_agent::sampling::schedule::{self, Samples};
 use unkind_agent::wait::seconds;
 use unkind_core::history::{Cadence, Sample};
 use unkind_core::moment::Moment;
-use unkind_core::vocabulary::metric::Metric;
+use unkind_core::vocabulary::metric::{ACKNOWLEDGED, Metric};
 use unkind_core::vocabulary::{Outcome, Unit};
+
+use super::workload::LINEARIZABLE;
 
 const CHECK_EVERY: Duration = seconds(1);
 
 /// An older check says nothing about the present.
 const FRESH: Duration = Duration::from_millis(2500);
 
-pub const METRICS: [Metric; 2] = [
+pub const METRICS: [Metric; 3] = [
     Metric::gauge("lost", Unit::Number, "when writing: acknowledged writes that a later list lacks"),
-    Metric::gauge("acknowledged", Unit::Number, "when writing: writes acknowledged so far"),
+    Metric::gauge(ACKNOWLEDGED, Unit::Number, "when writing: writes acknowledged so far"),
+    LINEARIZABLE,
 ];
 
 #[derive(Default)]
@@ -42,7 +45,7 @@ impl Ledger {
 
     fn sample(&self, now: Moment) -> Sample {
         let mut sample = Sample::default();
-        sample.set("acknowledged", self.acknowledged.len());
+        sample.set(ACKNOWLEDGED, self.acknowledged.len());
         match now - self.checked <= FRESH {
             true => sample.set("lost", self.lost),
             false => sample.blind = Some("the writes cannot be listed".to_owned()),

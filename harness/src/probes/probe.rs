@@ -13,6 +13,7 @@ use unkind_core::vocabulary::metric::Metric;
 use unkind_core::vocabulary::values::Words;
 use unkind_core::vocabulary::{Scope, listed};
 
+use super::journal::Store;
 use crate::cluster::Cluster;
 
 #[async_trait]
@@ -40,9 +41,14 @@ pub trait Probe: Debug + Send + Sync {
 
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples>;
 
-    /// The command line that the scenario gives it.
-    fn command(&self) -> Option<&Words> {
-        None
+    /// What it writes to, if its own samples carry no operations.
+    async fn store(&self, _cluster: &Arc<Cluster>, _cadence: Cadence) -> Result<Option<Arc<dyn Store>>> {
+        Ok(None)
+    }
+
+    /// The command lines that the scenario gives it.
+    fn commands(&self) -> Vec<&Words> {
+        Vec::new()
     }
 
     fn asks_ingress(&self) -> bool {

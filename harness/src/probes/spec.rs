@@ -1,12 +1,14 @@
 //! A probe as a scenario writes it: one kind, and the keys that all kinds share.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{DeserializeSeed, Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use unkind_agent::sampling::schedule::Samples;
 use unkind_agent::wait::seconds;
 use unkind_core::history::Cadence;
 use unkind_core::vocabulary::values::Span;
@@ -14,6 +16,8 @@ use unkind_core::vocabulary::{Probed, Scope, limits, listed};
 
 use super::kinds::{KEYS, probe_kinds, read_options, schemas};
 use super::probe::Probe;
+use super::workload;
+use crate::cluster::Cluster;
 
 const SLOWEST: Duration = seconds(60);
 
@@ -46,6 +50,17 @@ impl ProbeSpec {
         );
         ensure!(!timeout.is_zero() && timeout <= SLOWEST, "`timeout` must be above 0 and at most {most}");
         self.probe.validate(scope)
+    }
+
+    /// A writer sends the further requests that `linearizable` needs only if the scenario asks for that.
+    pub async fn start(&self, cluster: &Arc<Cluster>, is_checked: bool) -> Result<Samples> {
+        let cadence = self.cadence();
+        let samples = self.probe.start(cluster, cadence).await?;
+        let store = if is_checked { self.probe.store(cluster, cadence).await? } else { None };
+        Ok(match store {
+            Some(store) => workload::beside(samples, store, cadence),
+            None => samples,
+        })
     }
 
     pub fn as_probed(&self, name: &str) -> Probed {
@@ -128,7 +143,7 @@ impl JsonSchema for ProbeSpec {
             (
                 "timeout",
                 generator.subschema_for::<Span>(),
-                "How long one sample may take: 1s by default, and 5s for a command.",
+                "How long one sample may take: 1s by default, and 5s for `command` and `store`.",
             ),
             (
                 "baseline",

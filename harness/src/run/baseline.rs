@@ -51,7 +51,7 @@ fn fits_any_window(Expectation { measure, bound, .. }: &Expectation) -> bool {
     match measure {
         Measure::Gauge(..) => true,
         Measure::Count(_) => bound.is_share() || bound.fit(0.0) == Fit::Within,
-        Measure::Latency(_) | Measure::LongestOutage | Measure::Tally(_) => false,
+        Measure::Latency(_) | Measure::LongestOutage | Measure::Tally(_) | Measure::Conclusion(_) => false,
     }
 }
 
@@ -79,7 +79,7 @@ fn cause(plan: &Plan, record: &Record, probe: &str) -> Option<String> {
     if last.vacuous {
         return Some(format!("the selector of `{probe}` matches nothing"));
     }
-    missing_ingress(&plan.probes.get(probe)?.as_probed(probe), record)
+    missing_ingress(&plan.probes.get(probe)?.as_probed(probe), record).or(last.blind.clone())
 }
 
 fn complaint(

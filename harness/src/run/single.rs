@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+use unkind_core::vocabulary::metric::{Conclusion, Measure};
 
 use anyhow::{Context, Result, anyhow};
 use futures::TryStreamExt;
@@ -198,11 +199,11 @@ impl Run<'_> {
     async fn start_probes(&mut self, cluster: &Arc<Cluster>) -> Result<()> {
         let starting = FuturesUnordered::new();
         for (name, spec) in &self.plan.probes {
+            let is_checked = self.plan.criteria.asks(name, Measure::Conclusion(Conclusion::Linearizable));
             starting.push(async move {
-                let cadence = spec.cadence();
-                let samples = spec.probe.start(cluster, cadence).await;
+                let samples = spec.start(cluster, is_checked).await;
                 let samples = samples.with_context(|| format!("the probe `{name}` did not start"))?;
-                anyhow::Ok((name.clone(), cadence, samples))
+                anyhow::Ok((name.clone(), spec.cadence(), samples))
             });
         }
         let own = (PULSE.to_owned(), PULSE_CADENCE, pulse::start(&cluster.machines));

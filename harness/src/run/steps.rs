@@ -28,6 +28,9 @@ const AFTER_LIMIT: Duration = seconds(3 * 60);
 /// The least that `always` sees of the time after the last action or heal.
 const AFTERMATH: Duration = seconds(5);
 
+/// The longest that a run's end waits for a store's writes to be read back.
+const READING_BACK: Duration = seconds(60);
+
 pub struct Steps<'a, W> {
     pub plan: &'a Plan,
     pub world: &'a W,
@@ -98,7 +101,15 @@ impl<'a, W: World> Steps<'a, W> {
         let Some(last) = self.last_change().filter(|_| !self.plan.criteria.always.is_empty()) else {
             return Ok(());
         };
-        self.recorder.poll(|_, now| (now >= last + AFTERMATH).then_some(())).await
+        // A store's writes must also have been read back.
+        let is_in_doubt = |record: &Record, Expectation { probe, measure, .. }: &Expectation| matches!(measure, Measure::Conclusion(conclusion) if record.series.get(probe).is_some_and(|series| series.doubts(conclusion.name())));
+        let give_up = self.recorder.now() + READING_BACK;
+        let is_over = |record: &Record, now| {
+            let is_settled =
+                !self.plan.criteria.always.iter().any(|expectation| is_in_doubt(record, expectation));
+            (now >= last + AFTERMATH && (is_settled || now >= give_up)).then_some(())
+        };
+        self.recorder.poll(is_over).await
     }
 
     async fn step(&self, index: usize, step: &'a Step, lasting: &mut Vec<Lasting<'a>>) -> Result<()> {
@@ -199,11 +210,13 @@ impl<'a, W: World> Steps<'a, W> {
 /// Whether a gauge's latest value, or a tally from `since`, is within its bound.
 fn has_come(Expectation { probe, measure, bound, .. }: &Expectation, record: &Record, since: Moment) -> bool {
     let Some(series) = record.series.get(probe) else { return false };
+    let is_allowed = |name: &str| {
+        let latest = series.samples.last().and_then(|(_, sample)| sample.gauges.get(name));
+        latest.is_some_and(|value| bound.allows(value)) && !series.doubts(name)
+    };
     match measure {
-        Measure::Gauge(name, _) => {
-            let latest = series.samples.last().and_then(|(_, sample)| sample.gauges.get(*name));
-            latest.is_some_and(|value| bound.allows(value))
-        }
+        Measure::Gauge(name, _) => is_allowed(name),
+        Measure::Conclusion(conclusion) => is_allowed(conclusion.name()),
         Measure::Tally(name) => {
             let seen = series.between(since, Moment(u64::MAX)).iter().flat_map(|(_, sample)| &sample.seen);
             bound.fit(seen.filter(|(tally, _)| tally == name).count() as f64) == Fit::Within

@@ -82,7 +82,7 @@ impl Supply {
             apt::unpack(&containerd, &containerd).await
         };
         let (root, coredns, traefik, ()) = tokio::try_join!(
-            self.debian_root(work),
+            self.debian_root(Suite::Bookworm, ROOT_PACKAGES, work),
             packages::COREDNS.fetch(self.cache()),
             packages::TRAEFIK.fetch(self.cache()),
             unpacked,
@@ -98,8 +98,8 @@ impl Supply {
     }
 
     /// An image of Debian's packages, merely unpacked, which needs no root on the host.
-    async fn debian_root(&self, work: &Path) -> Result<String> {
-        let name = format!("unkind.local/debian:{}", digest(&[ROOT_PACKAGES.as_bytes()]));
+    pub(super) async fn debian_root(&self, suite: Suite, packages: &str, work: &Path) -> Result<String> {
+        let name = format!("unkind.local/debian:{}", digest(&[packages.as_bytes()]));
         if self.engine.image_id(&name).await?.is_some() {
             return Ok(name);
         }
@@ -109,8 +109,8 @@ impl Supply {
             std::os::unix::fs::symlink(format!("usr/{folder}"), root.join(folder))?;
         }
         open_to_all(&root)?;
-        let wanted: Vec<_> = ROOT_PACKAGES.split_whitespace().collect();
-        apt::download_closure(&self.home, Suite::Bookworm, &wanted, &downloads).await?;
+        let wanted: Vec<_> = packages.split_whitespace().collect();
+        apt::download_closure(&self.home, suite, &wanted, &downloads).await?;
         apt::unpack(&downloads, &root).await?;
         archive::pack(&root, &archive).await?;
         let import = self.engine.cli().arg("import").arg(format!("--change=LABEL {IMAGE_LABEL}=1"));

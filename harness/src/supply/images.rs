@@ -101,7 +101,7 @@ async fn save(docker: Program, image: &str, to: &Path) -> Result<()> {
     docker.args(["save", "--", image]).save_to(to).limit(seconds(900)).run().await.map(drop)
 }
 
-async fn save_as(docker: Program, image: &str, name: &str, draft: &Draft) -> Result<()> {
+pub(super) async fn save_as(docker: Program, image: &str, name: &str, draft: &Draft) -> Result<()> {
     let (saved, files) = (draft.work.join(ARCHIVE), draft.work.join("files"));
     save(docker, image, &saved).await?;
     fs::create_dir(&files)?;

@@ -12,6 +12,7 @@ mod open;
 mod packages;
 mod parts;
 mod pins;
+mod samples;
 #[cfg(test)]
 mod scripted;
 mod source;

@@ -13,9 +13,11 @@ steps:
   - {do: etcd-move-leader, within: 10s, for: 2s, expect: {etcd.elections: 1, etcd.leaders: 1, writes.lost: 0, watch.gaps: 0}}
   - {do: etcd-compact, within: 10s, for: 1s, expect: {first-revision.status: 1}}
   - {do: {etcd-defragment: {every: 100ms}}, within: 10s, for: 2s, expect: &whole {
-      etcd.up: 3, etcd.members: 3, etcd.clusters: 1, etcd.hashes: 1, etcd.alarms: 0, writes.errors: 0, writes.lost: 0}}
+      etcd.up: 3, etcd.members: 3, etcd.clusters: 1, etcd.hashes: 1, etcd.alarms: 0, writes.errors: 0, writes.lost: 0,
+      writes.linearizable: true}}
   # On a cold, stacked cluster the first member once began alone, and must not get its old ids back.
-  - {name: split, do: {etcd-split: etcd-1}, within: 10s, for: 1s, expect: {etcd.clusters: 2, etcd.leaders: 2, writes.lost: 1..}}
+  - {name: split, do: {etcd-split: etcd-1}, within: 10s, for: 1s,
+     expect: {etcd.clusters: 2, etcd.leaders: 2, writes.lost: 1.., writes.linearizable: false}}
   - {heal: split, within: 30s, for: 2s, expect: &rejoined {etcd.up: 3, etcd.members: 3, etcd.clusters: 1, etcd.hashes: 1, writes.errors: 0}}
   - {name: wipe, do: {etcd-wipe: etcd-3}, within: 10s, for: 2s, expect: {etcd.up: 2, etcd.members: 3}}
   - {heal: wipe, within: 30s, for: 2s, expect: *rejoined}

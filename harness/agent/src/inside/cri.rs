@@ -1,6 +1,7 @@
 //! The calls of the container runtime interface that the agent makes, with only the fields
 //! that it reads. Field numbers are those of `runtime.v1`.
 
+use crate::protocol::ContainerCommand;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -157,7 +158,7 @@ impl Runtime {
     }
 }
 
-pub async fn exec(container: String, command: Vec<String>, limit: Duration) -> Result<Executed> {
+pub async fn exec(ContainerCommand { container, command, limit }: ContainerCommand) -> Result<Executed> {
     let request = ExecRequest { container, command, seconds: limit.as_secs().max(1).try_into()? };
     let answer: ExecResponse = Runtime::new()?.call("ExecSync", request, limit + seconds(1)).await?;
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use futures::TryStreamExt;
+use tokio_util::codec::{FramedRead, LinesCodec};
 
 use super::output::{print, relay};
 use super::{
@@ -13,7 +14,7 @@ use super::{
 };
 use crate::files::Files;
 use crate::kernel::survey::Survey;
-use crate::protocol::{FIRST_BOOT_DONE, Reading, Task};
+use crate::protocol::{FIRST_BOOT_DONE, Numbered, Reading, Task};
 
 async fn knock(address: SocketAddrV4) -> Result<()> {
     // Errors are expected: these packets exist to be caught by a fault.
@@ -21,6 +22,15 @@ async fn knock(address: SocketAddrV4) -> Result<()> {
     let connect = tokio::net::TcpStream::connect(address);
     let _ = tokio::time::timeout(Duration::from_millis(50), connect).await;
     Ok(())
+}
+
+async fn exec_many() -> Result<()> {
+    let lines = FramedRead::new(tokio::io::stdin(), LinesCodec::new()).err_into();
+    let answer = |line: String| async move {
+        let Numbered(number, command) = serde_json::from_str(&line)?;
+        print(&Numbered(number, cri::exec(command).await.map_err(|error| format!("{error:#}"))))
+    };
+    lines.try_for_each_concurrent(None, answer).await
 }
 
 async fn perform(task: Task) -> Result<()> {
@@ -37,7 +47,8 @@ async fn perform(task: Task) -> Result<()> {
         Task::WatchInventory => relay(containers::changes()).await,
         Task::WatchVitals => relay(vitals::casualties()).await,
         Task::Survey => print(&Survey::take("/proc/1".as_ref(), "/".as_ref())?),
-        Task::Exec { container, command, limit } => print(&cri::exec(container, command, limit).await?),
+        Task::Exec(command) => print(&cri::exec(command).await?),
+        Task::ExecMany => exec_many().await,
         Task::SignalContainer { container, signal } => {
             print(&containers::signal_container(&container, signal)?)
         }

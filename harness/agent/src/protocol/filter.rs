@@ -52,7 +52,7 @@ pub enum Clause {
     /// It leaves by the machine's interface to the other machines.
     LeavesMachine,
     MarkBelow(u32),
- MarkHas(u32),
+    MarkHas(u32),
     ConnectionLacks(u32),
     /// Met by so many packets in 10,000, at random.
     Chance(u32),
@@ -69,8 +69,8 @@ pub enum Clause {
     Refuse,
     Redirect(SocketAddrV4),
     Masquerade,
- /// Gives it this source address.
- Disguise(Ipv4Addr),
+    /// Gives it this source address.
+    Disguise(Ipv4Addr),
     Queue(u16),
 }
 

@@ -1,6 +1,7 @@
 //! How a program is started, and how it ended.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,18 @@ impl Launch {
         self.words.extend(value.map(|value| format!("{flag}={value}")));
     }
 }
+
+/// A command for a container.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ContainerCommand {
+    pub container: String,
+    pub command: Vec<String>,
+    pub limit: Duration,
+}
+
+/// One of many requests that are under way on one connection, or its answer.
+#[derive(Serialize, Deserialize)]
+pub struct Numbered<T>(pub u64, pub T);
 
 /// How a command ended.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

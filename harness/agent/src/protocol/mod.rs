@@ -9,7 +9,7 @@ mod sampler;
 mod task;
 
 pub use daemons::{Lie, Relay, Shaping};
-pub use launch::{Executed, Launch};
+pub use launch::{ContainerCommand, Executed, Launch, Numbered};
 pub use paths::{
     AGENT_FOLDER, AUDIT_LOG, ETCD_DATA, ETCD_PROGRAMS, FIRST_BOOT_DONE, FIRST_BOOT_FILES, LABELS_FILE,
     SERVICE_FILE, STANDING, standing_file,

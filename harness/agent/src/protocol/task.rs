@@ -3,7 +3,6 @@
 use std::fmt;
 use std::net::SocketAddrV4;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -11,7 +10,7 @@ use unkind_core::history::Cadence;
 
 use super::daemons::{Relay, Shaping};
 use super::filter;
-use super::launch::Launch;
+use super::launch::{ContainerCommand, Launch};
 use super::paths::AGENT_FOLDER;
 use super::pods::Containers;
 use super::sampler::Sampler;
@@ -53,11 +52,9 @@ pub enum Task {
     WatchVitals,
     /// In a container that shares the engine's processes: prints what the engine's machine has.
     Survey,
-    Exec {
-        container: String,
-        command: Vec<String>,
-        limit: Duration,
-    },
+    Exec(ContainerCommand),
+    /// Runs each `Numbered<ContainerCommand>` of standard input at once, and answers as each ends.
+    ExecMany,
     SignalContainer {
         container: String,
         signal: Signal,

@@ -2,10 +2,12 @@
 
 mod event;
 mod line;
+mod operation;
 mod redact;
 mod sample;
 
 pub use event::{Begin, ContainerChange, Event, HISTORY_FILE, HISTORY_FORMAT, PULSE, PULSE_CADENCE, Stamped};
 pub use line::{as_line, parse_line};
+pub use operation::{Access, Ending, Found, Key, Operation};
 pub use redact::Secrets;
 pub use sample::{Cadence, Reply, Sample};

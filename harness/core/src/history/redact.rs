@@ -8,6 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use regex::{Captures, Regex};
 
 use super::event::Event;
+use super::operation::{Access, Found};
 use crate::vocabulary::{Bound, Value};
 
 const MARK: &str = "[redacted]";
@@ -86,7 +87,12 @@ impl Secrets {
                 for (gauge, value) in sample.gauges.iter_mut().chain(between) {
                     self.redact_value(value, || bounds(probe, gauge));
                 }
-                sample.seen.iter_mut().map(|(_, what)| what).chain(&mut sample.blind).collect()
+                let strange =
+                    sample.operations.iter_mut().filter_map(|operation| match &mut operation.access {
+                        Access::Read(Found::Strange(text)) => Some(text),
+                        _ => None,
+                    });
+                sample.seen.iter_mut().map(|(_, what)| what).chain(&mut sample.blind).chain(strange).collect()
             }
             _ => Vec::new(),
         };

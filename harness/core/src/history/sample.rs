@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::operation::Operation;
 use crate::moment::micros;
 use crate::vocabulary::{Outcome, Value};
 
@@ -34,6 +35,8 @@ pub struct Sample {
     /// What each tally counted since the sample before, each with a description.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub operations: Vec<Operation>,
     /// Why the tallies are not up to date. A later sample catches up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blind: Option<String>,

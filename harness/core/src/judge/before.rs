@@ -35,6 +35,10 @@ pub fn held(expectation: &Expectation, series: &Series, moment: Moment, length: 
             let latest = recent.last().and_then(|(_, sample)| sample.gauges.get(*name));
             latest.is_some_and(|value| bound.allows(value))
         }
+        Measure::Conclusion(conclusion) => {
+            let latest = recent.last().and_then(|(_, sample)| sample.gauges.get(conclusion.name()));
+            latest.is_none_or(|value| bound.allows(value))
+        }
         Measure::Tally(_) => fits(0.0),
     }
 }

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::finding::{Finding, Status, Window};
 use super::record::{LEAST_SAMPLES, Series};
+use super::store::Proof;
 use crate::history::{Reply, Sample};
 use crate::moment::{Moment, brief};
-use crate::vocabulary::metric::{Counted, Measure};
+use crate::vocabulary::metric::{Conclusion, Counted, Measure};
 use crate::vocabulary::{Expectation, Fit, Outcome, Value, listed};
 
 type Samples<'a> = &'a [(Moment, Sample)];
@@ -18,7 +19,9 @@ pub fn measure(expectation: &Expectation, series: &Series, window: Window) -> Fi
     let every = series.cadence.every;
     let scheduled = (window.to - from).as_micros() / every.as_micros().max(1);
     let scheduled = usize::try_from(scheduled).unwrap_or(usize::MAX).max(samples.len());
-    if !is_tally && let Some(why) = super::starvation::of_probe(samples) {
+    // A late operation is still timed rightly, so a conclusion stands however late its samples were.
+    let is_timed = !is_tally && !matches!(expectation.measure, Measure::Conclusion(_));
+    if is_timed && let Some(why) = super::starvation::of_probe(samples) {
         return Finding::unsure(why);
     }
     let replies = || samples.iter().filter_map(|(at, sample)| Some((*at, sample.reply?)));
@@ -29,6 +32,7 @@ pub fn measure(expectation: &Expectation, series: &Series, window: Window) -> Fi
         }
         Measure::LongestOutage => longest_outage(expectation, replies(), every),
         Measure::Gauge(name, _) => gauge(expectation, name, samples),
+        Measure::Conclusion(conclusion) => return concluded(expectation, conclusion, series, window),
         Measure::Tally(name) => return tally(expectation, name, samples, window.to, every),
     };
     let (seen, least) = match expectation.measure.is_about_requests() {
@@ -143,6 +147,34 @@ fn gauge(Expectation { bound, .. }: &Expectation, name: &str, samples: Samples) 
         _ => listed(values.iter().take(5)),
     };
     Finding::decided(true, observed)
+}
+
+fn concluded(
+    Expectation { bound, .. }: &Expectation,
+    conclusion: Conclusion,
+    series: &Series,
+    window: Window,
+) -> Finding {
+    let last = series.between(window.from, window.to).last();
+    let Some((at, sample)) = last.filter(|(at, _)| *at + series.cadence.every >= window.to) else {
+        return Finding::unsure("no sample at the window's end");
+    };
+    let Some(value) = sample.gauges.get(conclusion.name()) else {
+        return Finding::unsure("no read of the store was recorded");
+    };
+    let (holds, is_clean) = (bound.allows(value), *value == Value::Number(0) || value.to_string() == "true");
+    // Reading more back can only find more that is lost.
+    let is_settled = match value {
+        Value::Number(lost) => bound.fit(*lost as f64) == Fit::Above || (holds && bound.is_open_above()),
+        Value::Text(_) => true,
+    };
+    if let Some(why) = sample.stale.get(conclusion.name()).filter(|_| !is_settled) {
+        return Finding::unsure(format!("not observed: {why}"));
+    }
+    let proof = series.review.proof(conclusion, *at).filter(|_| !is_clean);
+    // A violation that was expected is worth showing too.
+    let finding = Finding::decided(holds, value.to_string()).shown_at(proof.and_then(Proof::at), None);
+    Finding { detail: proof.map(Proof::to_string), ..finding }
 }
 
 fn tally(

@@ -7,6 +7,7 @@ mod record;
 mod search;
 mod spread;
 mod starvation;
+mod store;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -16,6 +17,7 @@ mod weighing;
 pub use finding::{Finding, NEVER_RECORDED, Status, Window};
 pub use record::{LEAST_SAMPLES, Record, Series, in_force};
 pub use search::WindowSearch;
+pub use store::{Proof, Timed};
 pub use verdict::{Judged, Judgement, StepVerdict, Verdict};
 pub use warnings::missing_ingress;
 pub use weighing::{conclude, judge};

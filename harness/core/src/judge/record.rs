@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::store::Review;
 use crate::history::{Begin, Cadence, Event, PULSE, Sample, Stamped};
 use crate::moment::Moment;
 use crate::vocabulary::{Condition, Expectation, Release, Step};
@@ -19,6 +20,8 @@ pub struct Series {
     pub samples: Vec<(Moment, Sample)>,
     /// Its latest tick, whether or not it had a place to sample from.
     pub heard: Option<Moment>,
+    /// Of all the operations that its samples have carried.
+    pub review: Review,
 }
 
 impl Series {
@@ -26,6 +29,11 @@ impl Series {
     pub fn between(&self, from: Moment, to: Moment) -> &[(Moment, Sample)] {
         let index = |moment| self.samples.partition_point(|(at, _)| *at < moment);
         self.samples.get(index(from)..index(to)).unwrap_or_default()
+    }
+
+    /// Whether its latest sample is in doubt about this metric.
+    pub fn doubts(&self, metric: &str) -> bool {
+        self.samples.last().is_some_and(|(_, sample)| sample.stale.contains_key(metric))
     }
 
     /// The last few samples before `moment`. A live record keeps at least these.
@@ -77,6 +85,8 @@ pub struct Record {
     pub trouble: Option<(Moment, String)>,
     pub finished: Option<Moment>,
     pub last: Moment,
+    /// When each action and heal was confirmed.
+    changes: Vec<Moment>,
     /// In a live run, the probes of which more than the latest samples are kept.
     focus: Option<BTreeSet<String>>,
 }
@@ -94,7 +104,10 @@ impl Record {
                 self.ready = Some(Ready { at, versions, models, warm, containerd, image });
             }
             Event::Probing { probe, cadence } => {
-                self.series.insert(probe, Series { cadence, samples: Vec::new(), heard: None });
+                self.series.insert(
+                    probe,
+                    Series { cadence, samples: Vec::new(), heard: None, review: Review::default() },
+                );
             }
             Event::Baseline {} => self.baseline = Some(at),
             Event::Skipped { step } => self.steps.entry(step).or_default().skipped = true,
@@ -103,9 +116,11 @@ impl Record {
             Event::Confirmed { step } => self.steps.entry(step).or_default().confirmed = Some(at),
             Event::Lapsed { step } => self.steps.entry(step).or_default().lapsed = true,
             Event::Ended { step } => self.steps.entry(step).or_default().ended = Some(at),
-            Event::Sample { probe, sample } => {
-                let Some(Series { samples, heard, .. }) = self.series.get_mut(&probe) else { return };
+            Event::Sample { probe, mut sample } => {
+                let Some(Series { samples, heard, review, .. }) = self.series.get_mut(&probe) else { return };
                 *heard = Some(at).max(*heard);
+                let changed = self.changes.iter().rfind(|changed| **changed <= at);
+                review.conclude(at, &mut sample, changed.copied().unwrap_or_default());
                 if !sample.away {
                     let place = samples.partition_point(|(earlier, _)| *earlier <= at);
                     samples.insert(place, (at, sample));
@@ -118,11 +133,8 @@ impl Record {
             Event::Warned { text } => self.warned.push(text),
             Event::Trouble { reason } => self.trouble = Some((at, reason)),
             Event::Finished {} => self.finished = Some(at),
-            Event::Acted { .. }
-            | Event::Healed { .. }
-            | Event::Container(_)
-            | Event::Warning { .. }
-            | Event::End {} => {}
+            Event::Acted { .. } | Event::Healed { .. } => self.changes.push(at),
+            Event::Container(_) | Event::Warning { .. } | Event::End {} => {}
         }
     }
 

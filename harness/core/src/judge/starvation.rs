@@ -44,8 +44,12 @@ pub fn of_cluster(
     Some(format!("the machine was starved: the cluster waited {} for a processor", brief(worst)))
 }
 
-/// Starvation adds errors, delays and deaths, so it cannot be why there were few enough of them.
+/// Starvation adds errors, delays and deaths, so it cannot be why there were few enough of them. Nor does it
+/// excuse what a store has got wrong.
 fn could_explain(Expectation { measure, bound, .. }: &Expectation, finding: &Finding) -> bool {
+    if matches!(measure, Measure::Conclusion(_)) {
+        return false;
+    }
     let is_ceiling = matches!(measure, Measure::Gauge(..)) || bound.fit(0.0) == Fit::Within;
     finding.status != Status::Held || !is_ceiling
 }

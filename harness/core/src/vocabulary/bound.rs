@@ -14,6 +14,8 @@ pub enum Unit {
     Time,
     /// Any text; a range compares it as a number.
     Text,
+    /// `true` or `false`.
+    Truth,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +48,10 @@ impl Bound {
         let allowed = match (range(text, unit), unit) {
             (Ok(range), Unit::Text) if text.contains("..") => range,
             (_, Unit::Text) => Allowed::Text(text.to_owned()),
+            (_, Unit::Truth) => match text.to_lowercase() {
+                truth if truth == "true" || truth == "false" => Allowed::Text(truth),
+                _ => return Err(format!("`{text}` is neither `true` nor `false`")),
+            },
             (range, _) => range?,
         };
         if let Allowed::Range { least, most, share } = allowed {
@@ -156,6 +162,7 @@ mod tests {
             ("..5", Unit::Time),
             ("0.5", Unit::Samples),
             ("", Unit::Number),
+            ("1", Unit::Truth),
         ] {
             assert!(Bound::parse(text, unit).is_err(), "{text}");
         }

@@ -116,13 +116,21 @@ impl Condition {
 }
 
 impl Criteria {
+    fn expectations(&self) -> impl Iterator<Item = &Expectation> {
+        let stepped = self.steps.iter().flat_map(|step| step.expectations().chain(&step.after));
+        self.always.iter().chain(stepped)
+    }
+
+    pub fn asks(&self, probe: &str, measure: Measure) -> bool {
+        self.expectations().any(|expectation| expectation.probe == probe && expectation.measure == measure)
+    }
+
     /// Every bound on one gauge of one probe.
     pub fn bounds_on(&self, probe: &str, gauge: &str) -> Vec<&Bound> {
-        let stepped = self.steps.iter().flat_map(|step| step.expectations().chain(&step.after));
         let is_on_it = |expectation: &&Expectation| {
             expectation.probe == probe
                 && matches!(expectation.measure, Measure::Gauge(name, _) if name == gauge)
         };
-        self.always.iter().chain(stepped).filter(is_on_it).map(|expectation| &expectation.bound).collect()
+        self.expectations().filter(is_on_it).map(|expectation| &expectation.bound).collect()
     }
 }

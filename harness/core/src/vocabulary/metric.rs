@@ -13,6 +13,23 @@ pub enum Measure {
     LongestOutage,
     Gauge(&'static str, Unit),
     Tally(&'static str),
+    /// What a store's whole history shows by the window's end.
+    Conclusion(Conclusion),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Conclusion {
+    Lost,
+    Linearizable,
+}
+
+impl Conclusion {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Lost => "lost",
+            Self::Linearizable => "linearizable",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,12 +59,13 @@ impl Measure {
             Self::Count(_) => Unit::Samples,
             Self::Latency(_) | Self::LongestOutage => Unit::Time,
             Self::Gauge(_, unit) => unit,
-            Self::Tally(_) => Unit::Number,
+            Self::Tally(_) | Self::Conclusion(Conclusion::Lost) => Unit::Number,
+            Self::Conclusion(Conclusion::Linearizable) => Unit::Truth,
         }
     }
 
     pub fn is_about_requests(self) -> bool {
-        !matches!(self, Self::Gauge(..) | Self::Tally(_))
+        !matches!(self, Self::Gauge(..) | Self::Tally(_) | Self::Conclusion(_))
     }
 }
 
@@ -71,6 +89,10 @@ impl Metric {
         Self::new(name, Measure::Gauge(name, unit), about)
     }
 
+    pub const fn conclusion(conclusion: Conclusion, about: &'static str) -> Self {
+        Self::new(conclusion.name(), Measure::Conclusion(conclusion), about)
+    }
+
     pub const fn tally(name: &'static str, about: &'static str) -> Self {
         Self::new(name, Measure::Tally(name), about)
     }
@@ -91,6 +113,9 @@ pub const REQUESTS: [Metric; 12] = [
     Metric::new("max", Measure::Latency(100), "its maximum"),
     Metric::new("longest-outage", Measure::LongestOutage, "the longest unbroken run of errors"),
 ];
+
+/// The gauge of a store's writes to keys that are written once.
+pub const ACKNOWLEDGED: &str = "acknowledged";
 
 /// Stands for every status (`503`) and class of statuses (`5xx`).
 pub const STATUSES: Metric = Metric::outcome(

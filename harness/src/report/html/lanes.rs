@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use unkind_core::history::{Reply, Sample};
-use unkind_core::judge::Series;
+use unkind_core::judge::{Proof, Series};
 use unkind_core::moment::{Moment, brief};
+use unkind_core::vocabulary::metric::Conclusion;
 use unkind_core::vocabulary::{Outcome, Value};
 
 use super::canvas::{Bucket, Canvas, LEFT, LETTER, Lane, RIGHT, Rect, joined, span, tenths};
@@ -39,6 +40,14 @@ pub fn draw(canvas: &mut Canvas, probe: &str, series: &Series) {
         let lane = canvas.lane(&format!("{probe}.{tally} ×{}", seen.len()), 14.0);
         canvas.marks(lane, &seen, "server");
     }
+    let mut proofs: Vec<_> = [Conclusion::Linearizable, Conclusion::Lost]
+        .into_iter()
+        .filter_map(|conclusion| series.review.proof(conclusion, canvas.scale.to))
+        .collect();
+    proofs.dedup();
+    for shown in proofs {
+        proof(canvas, probe, shown);
+    }
     if canvas.height == top {
         let is_blind = samples.iter().all(|(_, sample)| sample.blind.is_some());
         let (class, text) = if is_blind { ("unknown", "unknown") } else { ("track", "nothing counted") };
@@ -46,6 +55,22 @@ pub fn draw(canvas: &mut Canvas, probe: &str, series: &Series) {
         canvas.segment(lane, canvas.scale.from, canvas.scale.to, class, text);
     }
     canvas.space();
+}
+
+/// A lane for each operation, with its words on whichever side has room.
+fn proof(canvas: &mut Canvas, probe: &str, proof: &Proof) {
+    for (index, operation) in proof.operations.iter().enumerate() {
+        let label = if index == 0 { format!("{probe}: proof on {}", proof.key) } else { String::new() };
+        let (lane, text) = (canvas.lane(&label, 12.0), operation.to_string());
+        canvas.bar(lane, operation.start, operation.end, "server", text.clone());
+        let (width, after) = (LETTER * text.chars().count() as f64, canvas.scale.x(operation.end) + 8.0);
+        let x = if after + width <= RIGHT {
+            after
+        } else {
+            (canvas.scale.x(operation.start) - 6.0 - width).max(LEFT)
+        };
+        canvas.write(lane, x, "quiet", text);
+    }
 }
 
 fn replies(samples: &[(Moment, Sample)]) -> impl Iterator<Item = Reply> {

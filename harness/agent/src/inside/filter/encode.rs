@@ -92,8 +92,10 @@ fn expressions(clause: Clause) -> Vec<Expressions> {
         Clause::IcmpUnreachable => vec![load(TRANSPORT_HEADER, 0, 1), compare(Equal, &[3])],
         Clause::LeavesMachine => vec![meta(MetaKey::Oifname), compare(Equal, b"eth0\0")],
         Clause::MarkBelow(limit) => [meta(MetaKey::Mark)].into_iter().chain(below(limit)).collect(),
-        Clause::MarkHas(bit) => vec![meta(MetaKey::Mark), mask(&bit.to_ne_bytes(), &[0; 4]), compare(NotEqual, &[0; 4])],
-Clause::ConnectionLacks(bit) => {
+        Clause::MarkHas(bit) => {
+            vec![meta(MetaKey::Mark), mask(&bit.to_ne_bytes(), &[0; 4]), compare(NotEqual, &[0; 4])]
+        }
+        Clause::ConnectionLacks(bit) => {
             vec![connection_mark(), mask(&bit.to_ne_bytes(), &[0; 4]), compare(Equal, &[0; 4])]
         }
         Clause::Chance(share) => {
@@ -117,11 +119,11 @@ Clause::ConnectionLacks(bit) => {
             numbered("nat", &[(1, 1), (2, 2), (3, 1), (5, 2)]),
         ],
         Clause::Disguise(address) => vec![
- immediate(Register::Reg1, DataAttribute::Value(address.octets().to_vec())),
- // Of the source, for IPv4, with the address in that register.
- numbered("nat", &[(1, 0), (2, 2), (3, 1)]),
- ],
- Clause::Masquerade => vec![numbered("masq", &[])],
+            immediate(Register::Reg1, DataAttribute::Value(address.octets().to_vec())),
+            // Of the source, for IPv4, with the address in that register.
+            numbered("nat", &[(1, 0), (2, 2), (3, 1)]),
+        ],
+        Clause::Masquerade => vec![numbered("masq", &[])],
         // Some kernels have the target of iptables, but not nf_tables' own `queue`.
         Clause::Queue(number) => {
             let settings = [number, 1, 0, 0].map(u16::to_ne_bytes).concat();

@@ -14,7 +14,7 @@ use unkind_core::vocabulary::Outcome;
 use crate::inside::containers::relabelled_inventory;
 use crate::inside::cri::exec;
 use crate::inside::supervisor::status_of;
-use crate::protocol::Errand;
+use crate::protocol::{ContainerCommand, Errand};
 use crate::sampling::schedule::{self, Samples};
 
 const MOST_BYTES: u64 = 64 << 10;
@@ -47,7 +47,8 @@ impl Errand {
         let mut inventory = relabelled_inventory().await?;
         inventory.0.sort_by_key(|sandbox| sandbox.pid != self.pod);
         let id = containers.running(&inventory).next().context("no such container is running")?.id.clone();
-        let executed = exec(id, self.launch.words.clone(), limit).await?;
+        let executed =
+            exec(ContainerCommand { container: id, command: self.launch.words.clone(), limit }).await?;
         Ok((executed.status, executed.stdout))
     }
 
