@@ -87,9 +87,9 @@ impl Act for DnsFault {
             ];
             let priority = -190 + i32::from(mark % 80);
             let filter = Some(table.on(Kind::Nat, &[Hook::Prerouting, Hook::Output], priority, vec![rule]));
-            let lie = Some((zones(&self.name), self.lie()?));
+            let lies = vec![(zones(&self.name), self.lie()?)];
             let daemon =
-                Some(Task::Dns(Relay { listen, upstream: Some(upstream), mark: Some(mark.into()), lie }));
+                Some(Task::Dns(Relay { listen, upstream: Some(upstream), mark: Some(mark.into()), lies }));
             // A client that reused its port would keep the old path.
             let forget = vec![Call {
                 may_fail: true,

@@ -49,7 +49,7 @@ impl Companions {
             labels: slot.labels(),
             network: slot.name(),
             address: slot.address(host),
-            resolver: outfit.resolver(),
+            resolver: outfit.resolver(host),
             host_entries: outfit.host_entries(),
             ports: outfit.ports(host),
             files: vec![(slot.first_boot_files(host), FIRST_BOOT_FILES.to_owned())],

@@ -1,12 +1,12 @@
 //! What each machine is given: its first files, its mounts and its ports.
 
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use unkind_agent::files::{Files, write_private};
-use unkind_agent::protocol::{AGENT_FOLDER, ETCD_PROGRAMS, Relay, Standing, Task, standing_file};
+use unkind_agent::protocol::{AGENT_FOLDER, ETCD_PROGRAMS, Lie, Relay, Standing, Task, standing_file};
 use unkind_core::vocabulary::{Hostname, Shape};
 
 use super::machine::IMPORT;
@@ -47,15 +47,36 @@ pub struct Outfit {
 
 impl Outfit {
     /// Where names outside the cluster are looked up. Sealed, it is a port on which nothing listens.
-    pub fn resolver(&self) -> Option<Ipv4Addr> {
-        (!self.egress).then_some(Ipv4Addr::LOCALHOST)
+    pub fn resolver(&self, host: Hostname) -> Option<Ipv4Addr> {
+        (!self.egress || self.resolves_for_itself(host)).then_some(Ipv4Addr::LOCALHOST)
     }
 
+    /// kind has HAProxy look its servers up in DNS, and never in `/etc/hosts`.
+    fn resolves_for_itself(&self, host: Hostname) -> bool {
+        host == Hostname::LoadBalancer && !self.brand.has_resolver()
+    }
+
+    /// Lines for `/etc/hosts`, as `NAME:ADDRESS`.
     pub fn host_entries(&self) -> Vec<String> {
         let companions =
             self.shape.external_etcd_hosts().into_iter().chain([Hostname::Client, Hostname::Edge]);
-        let hosts = self.shape.kind_hosts().into_iter().chain(companions);
-        self.brand.host_entries(hosts.map(|host| (self.slot.container(host), self.slot.address(host))))
+        let hosts =
+            self.shape.kind_hosts().into_iter().chain(companions).filter(|_| !self.brand.has_resolver());
+        hosts.map(|host| format!("{}:{}", self.slot.container(host), self.slot.address(host))).collect()
+    }
+
+    fn name_server(&self, host: Hostname) -> Option<Relay> {
+        let (mark, port_53) = (None, |address| SocketAddrV4::new(address, 53));
+        if self.resolves_for_itself(host) {
+            let known = |server| (vec![self.slot.container(server)], Lie::Address(self.slot.address(server)));
+            let lies = self.shape.control_plane_hosts().into_iter().map(known).collect();
+            let nobody = SocketAddrV4::new(Ipv4Addr::LOCALHOST, 9);
+            return Some(Relay { listen: port_53(Ipv4Addr::LOCALHOST), upstream: Some(nobody), mark, lies });
+        }
+        // Pods cannot reach Docker's resolver, which listens on each machine's loopback.
+        let for_pods =
+            Relay { listen: port_53(Ipv4Addr::UNSPECIFIED), upstream: None, mark, lies: Vec::new() };
+        (host == Hostname::Client && self.egress).then_some(for_pods)
     }
 
     fn files(&self, host: Hostname) -> Result<Files> {
@@ -66,11 +87,8 @@ impl Outfit {
         };
         if host.is_node() {
             stand("0-routes", network::routes(&self.slot, &self.shape, host, self.brand))?;
-        } else if host == Hostname::Client && self.egress {
-            // Pods cannot reach Docker's resolver, which listens on each machine's loopback.
-            let (listen, upstream) = ("0.0.0.0:53".parse()?, None);
-            let daemon = Some(Task::Dns(Relay { listen, upstream, mark: None, lie: None }));
-            stand("0-resolver", Standing { daemon, ..Standing::default() })?;
+        } else if let Some(relay) = self.name_server(host) {
+            stand("0-resolver", Standing { daemon: Some(Task::Dns(relay)), ..Standing::default() })?;
         }
         if host.is_node() {
             files.add(IMPORT, built_in!("import-image.sh"));

@@ -45,13 +45,10 @@ impl Brand {
         }
     }
 
-    /// Lines for a machine's `/etc/hosts`, as `NAME:ADDRESS`. Podman's resolver would forward from the host,
-    /// which no seal covers, so our networks there have none.
-    pub fn host_entries(self, machines: impl Iterator<Item = (String, Ipv4Addr)>) -> Vec<String> {
-        match self {
-            Self::Docker => Vec::new(),
-            Self::Podman => machines.map(|(name, address)| format!("{name}:{address}")).collect(),
-        }
+    /// Whether the engine answers for machines' names. Podman's resolver would forward other questions from
+    /// the host, which no seal covers, so our networks there have none.
+    pub fn has_resolver(self) -> bool {
+        self == Self::Docker
     }
 
     /// A template for `inspect` that was written for Docker.

@@ -78,14 +78,15 @@ impl Relay {
     }
 
     fn lie_for<'a>(&'a self, question: &'a Message) -> Option<(&'a Query, &'a Lie)> {
-        let ((zones, lie), query) = self.lie.as_ref().zip(question.queries.first())?;
-        let applies = match lie {
+        let query = question.queries.first()?;
+        let applies = |lie: &Lie| match lie {
             Lie::Address(_) => query.query_type == RecordType::A,
             Lie::Name(_) => query.query_type == RecordType::PTR,
             _ => true,
         };
         let holds = |zone| Name::from_ascii(zone).is_ok_and(|zone| zone.zone_of(&query.name));
-        (applies && zones.iter().any(holds)).then_some((query, lie))
+        let (_, lie) = self.lies.iter().find(|(zones, lie)| applies(lie) && zones.iter().any(holds))?;
+        Some((query, lie))
     }
 }
 

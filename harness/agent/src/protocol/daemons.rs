@@ -31,5 +31,5 @@ pub struct Relay {
     /// Put on relayed questions, so that the redirection to this relay can leave them alone.
     pub mark: Option<u32>,
     /// The zones that it lies about, and how.
-    pub lie: Option<(Vec<String>, Lie)>,
+    pub lies: Vec<(Vec<String>, Lie)>,
 }

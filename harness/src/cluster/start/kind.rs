@@ -68,7 +68,7 @@ impl Kind<'_> {
             // Unlike a node it is not privileged, yet it takes packet filters and reads our mounts.
             options.extend(["--cap-add=NET_ADMIN", "--security-opt=label=disable"].map(str::to_owned));
         }
-        options.extend(self.outfit.resolver().map(|address| format!("--dns={address}")));
+        options.extend(self.outfit.resolver(host).map(|address| format!("--dns={address}")));
         options.push("--dns-search=.".to_owned());
         options.extend(self.outfit.host_entries().iter().map(|entry| format!("--add-host={entry}")));
         options.extend(self.outfit.brand.node_options().iter().map(ToString::to_string));
