@@ -34,8 +34,7 @@ impl Identity {
         let brand = if is_podman { Brand::Podman } else { Brand::Docker };
         ensure!(
             !info.security_options.iter().flatten().any(|option| option == "name=rootless"),
-            "this {brand} is rootless, so its nodes could not change the kernel's state that faults need; \
-             use an engine that runs as root"
+            "this {brand} is rootless, and our nodes cannot run in a user namespace; use an engine that runs as root"
         );
         let release = version.version.unwrap_or_default();
         let mut numbers = release.split('.').map(|number| number.parse().unwrap_or(0));

@@ -1,7 +1,5 @@
 //! Times are in microseconds.
 
-use std::time::Duration;
-
 use proptest::prelude::*;
 
 use super::proof::Timed;
@@ -112,7 +110,7 @@ fn lost(sample: &Sample) -> Option<Value> {
 
 #[test]
 fn a_stale_read_is_shown_in_three_operations_and_never_forgiven() {
-    let (mut review, second) = (Review::default(), Duration::from_secs(1).as_micros() as u64);
+    let (mut review, second) = (Review::default(), 1_000_000);
     let history = [write(1, 0, second), write(2, 2 * second, 3 * second), read(1, 4 * second, 5 * second)];
     sampled(&mut review, Key::Shared(1), &history, 0);
     let later = sampled(&mut review, Key::Shared(1), &[read(2, 6 * second, 7 * second)], 0);

@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use serde_yaml::Value;
 
-use crate::vocabulary::metric::{self, Metric, REQUESTS, STATUSES};
+use crate::vocabulary::metric::{self, Conclusion, Metric, REQUESTS, STATUSES};
 use crate::vocabulary::values::Span;
 use crate::vocabulary::{Bound, Broken, Condition, Criteria, Expectation, Nature, Probed, Step, Unit};
 
-const METRICS: [Metric; 5] = [
+const METRICS: [Metric; 7] = [
     STATUSES,
     Metric::gauge("ready", Unit::Number, ""),
     Metric::gauge("value", Unit::Text, ""),
+    Metric::conclusion(Conclusion::Lost, ""),
+    Metric::conclusion(Conclusion::Linearizable, ""),
     Metric::tally("killed", ""),
     Metric::tally("restarted", ""),
 ];
