@@ -118,6 +118,8 @@ fn rename(files: &Path, name: &str) -> Result<()> {
         bail!("the engine saved no image");
     };
     image.insert("RepoTags".to_owned(), json!([name]));
+    // Podman saves it read-only.
+    fs::remove_file(&path)?;
     fs::write(path, manifest.to_string())?;
     // These repeat the old name, and containerd would prefer them. Not every engine writes them.
     for other in ["index.json", "oci-layout", "repositories"] {
