@@ -1,5 +1,7 @@
 //! The agent, which is mounted into every machine of a cluster, and what the harness shares with it.
 
+#![deny(unsafe_code)]
+
 pub mod clock;
 pub mod files;
 #[cfg(target_os = "linux")]

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use serde_json::Value;
+use unkind_agent::protocol::{ClockShift, DiskName};
 use unkind_core::vocabulary::{CertificateFile, Component, Hostname};
 
 use super::fields::Place;
@@ -58,6 +59,12 @@ impl<K: Ord, V> Layers<K, V> {
     }
 }
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Filled {
+    Volume(Hostname, String),
+    Claim(DiskName),
+}
+
 #[derive(Default)]
 pub struct Books {
     pub stops: BTreeMap<FaultId, Process>,
@@ -73,7 +80,9 @@ pub struct Books {
     pub expiries: Layers<(Hostname, CertificateFile), Timestamp>,
     pub names: Layers<(Hostname, CertificateFile), Vec<String>>,
     /// How many bytes each `fill` of a volume leaves free.
-    pub fills: BTreeMap<(Hostname, String), BTreeMap<FaultId, u64>>,
+    pub fills: BTreeMap<Filled, BTreeMap<FaultId, u64>>,
+    /// Locked while a machine's daemon is being replaced.
+    pub clocks: BTreeMap<Hostname, Arc<tokio::sync::Mutex<BTreeMap<FaultId, ClockShift>>>>,
 }
 
 /// Clones share the books.

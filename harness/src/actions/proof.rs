@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use http::Method;
 use jiff::Timestamp;
 use serde_json::Value;
+use unkind_agent::protocol::DiskName;
 use unkind_agent::wait::{limited, seconds, until};
 use unkind_core::vocabulary::{CertificateFile, Component, Hostname};
 
@@ -27,6 +28,8 @@ pub enum Proof {
     Paused(Process),
     Power(Hostname, Power),
     File(Hostname, String),
+    /// On whichever machine has that disk.
+    FileOnDisk(DiskName, String),
     Load(Arc<Meter>),
     /// The flags that a fault gave to a component.
     Flags(FaultId, Component, Process, BTreeMap<String, Option<String>>),
@@ -62,14 +65,11 @@ impl Proof {
                     grip => grip,
                 }
             }
-            Self::File(host, path) => {
-                let machine = cluster.machines.get(*host);
-                let exists = || async {
-                    ensure!(machine.has(path).await?, "its file is gone");
-                    Ok(())
-                };
-                on_machine(cluster, *host, exists).await
-            }
+            Self::File(host, path) => has_file(cluster, *host, path).await,
+            Self::FileOnDisk(disk, path) => match cluster.disks.user_of(disk).await? {
+                Some(machine) => has_file(cluster, machine.host, path).await,
+                None => Grip::Firm,
+            },
             Self::Stopped(process) | Self::Paused(process) => {
                 let is_still = || async {
                     let all = instances(process).await;
@@ -147,6 +147,14 @@ async fn on_machine<F: Future<Output = Result<()>>>(
         Ok(()) => Grip::Firm,
         Err(error) => Grip::Undone(error.chain().nth(1).unwrap_or(error.root_cause()).to_string()),
     }
+}
+
+async fn has_file(cluster: &Cluster, host: Hostname, path: &str) -> Grip {
+    let exists = || async {
+        ensure!(cluster.machines.get(host).has(path).await?, "its file is gone");
+        Ok(())
+    };
+    on_machine(cluster, host, exists).await
 }
 
 /// Without its runtime a node starts no container, and cannot say which it has.

@@ -6,8 +6,8 @@ use unkind_core::vocabulary::Nature;
 
 use super::act::Act;
 use super::{
-    addon, apply, certificate, clone, configure, delete, dns, etcd, exec, fill, helm, image, kubectl, load,
-    network, node, patch, pressure, process, swap, tls_secret, upgrade,
+    addon, apply, certificate, clock, clone, configure, delete, disk, dns, etcd, exec, fill, helm, image,
+    kubectl, load, network, node, patch, pressure, process, swap, tls_secret, upgrade,
 };
 
 macro_rules! actions {
@@ -57,6 +57,9 @@ actions! {
     "node-stop" NodeStop(node::NodeStop) Fault,
     "reboot" Reboot(node::Reboot) Fault,
     "freeze" Freeze(node::Freeze) Fault,
+    "shutdown" Shutdown(node::Shutdown) Fault,
+    "node-replace" NodeReplace(node::NodeReplace) Fault,
+    "clock" Clock(clock::Clock) Fault,
     "partition" Partition(network::partition::Partition) Fault,
     "loss" Loss(network::loss::Loss) Fault,
     "delay" Delay(network::shaping::Delay) Fault,
@@ -73,6 +76,7 @@ actions! {
     "etcd-compact" EtcdCompact(etcd::space::EtcdCompact) Fault,
     "etcd-defragment" EtcdDefragment(etcd::space::EtcdDefragment) Fault,
     "etcd-exhaust-quota" EtcdExhaustQuota(etcd::space::EtcdExhaustQuota) Fault,
+    "disk" Disk(disk::Disk) Fault,
     "fill" Fill(fill::Fill) Fault,
     "cpu-pressure" CpuPressure(pressure::CpuPressure) Fault,
     "memory-pressure" MemoryPressure(pressure::MemoryPressure) Fault,
@@ -103,13 +107,16 @@ impl Action {
                 self,
                 NodeStop(_) | Reboot(_) | EtcdSplit(_) | EtcdWipe(_) | EtcdEmpty(_) | EtcdRestore(_)
             )
-            || matches!(self, EtcdLoseQuorum(_) | EtcdRemove(_) | EtcdExhaustQuota(_))
+            || matches!(
+                self,
+                EtcdLoseQuorum(_) | EtcdRemove(_) | EtcdExhaustQuota(_) | Shutdown(_) | NodeReplace(_)
+            )
     }
 
     /// Whether it is over once it is confirmed, and leaves nothing to heal.
     pub fn is_momentary(&self) -> bool {
         use Action::*;
-        matches!(self, Kill(_) | Restart(_) | Reboot(_) | Swap(_) | Upgrade(_))
+        matches!(self, Kill(_) | Restart(_) | Reboot(_) | NodeReplace(_) | Swap(_) | Upgrade(_))
             || matches!(self, EtcdRestore(_) | EtcdMoveLeader(_) | EtcdCompact(_) | EtcdDefragment(_))
     }
 }

@@ -28,6 +28,13 @@ impl Companions {
         self.boot(host, None, Task::Supervise.command()?).await
     }
 
+    pub async fn ensure_client(&self) -> Result<()> {
+        if !self.machines.hosts().contains(&Hostname::Client) {
+            self.start(Hostname::Client).await?;
+        }
+        Ok(())
+    }
+
     pub async fn start_external_etcd(&self) -> Result<()> {
         let hosts = self.outfit.shape.external_etcd_hosts().into_iter();
         try_join_all(hosts.map(|host| self.start(host))).await.map(drop)
@@ -56,6 +63,7 @@ impl Companions {
             binds: outfit.binds(host),
             volumes: outfit.volumes(host),
             cpu_shares: self.machines.cpu_shares(host),
+            is_privileged: outfit.shape.has_etcd_disk(host),
         };
         self.machines.add(host, container).await
     }

@@ -38,6 +38,7 @@ impl Etcd {
             host,
             process: Process::of(Component::Etcd, self.machines.get(host)),
             endpoint: format!("https://127.0.0.1:{}", self.machines.slot.etcd_port(host).unwrap_or_default()),
+            is_durable: self.machines.shape.durable_etcd,
             tls: tls.identity(Identity::from_pem(&client.certificate, &client.key)),
         }
     }

@@ -8,6 +8,7 @@ use unkind_core::vocabulary::{Component, Group, Hostname, Shape, Target};
 use super::api::Api;
 use super::companions::Companions;
 use super::components::Components;
+use super::disks::Disks;
 use super::etcd::Etcd;
 use super::machines::Machines;
 use super::member::leads;
@@ -15,6 +16,7 @@ use super::network::PodNetwork;
 use super::objects::Objects;
 use super::pki::Pki;
 use super::pods::LivePods;
+use super::start::spares::Spares;
 use super::tools::Tools;
 use crate::supply::Parts;
 
@@ -30,6 +32,8 @@ pub struct Cluster {
     pub objects: Objects,
     pub pods: LivePods,
     pub network: PodNetwork,
+    pub disks: Disks,
+    pub spares: Spares,
     pub tools: Tools,
 }
 

@@ -1,11 +1,9 @@
 //! One machine of a cluster, and all that its agent can be asked.
 
-use super::exec_line::ExecLine;
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
-use unkind_agent::protocol::ContainerCommand;
 
 use anyhow::{Context, Result};
 use futures::TryStreamExt;
@@ -15,7 +13,10 @@ use tokio::io::{AsyncRead, AsyncWriteExt, BufReader, empty};
 use tokio::time::{Instant, sleep_until};
 use unkind_agent::clock::Monotonic;
 use unkind_agent::files::Files;
-use unkind_agent::protocol::{Executed, Inventory, Launch, Reading, Signal, Standing, Task};
+use unkind_agent::protocol::{
+    ClockCount, ClockShift, ContainerCommand, Containers, DiskRequest, DiskStatus, Executed, Inventory,
+    Launch, MountedDisk, Reading, Signal, Standing, Task,
+};
 use unkind_agent::sampling::produced;
 use unkind_agent::sampling::schedule::Samples;
 use unkind_agent::wait::seconds;
@@ -25,6 +26,7 @@ use unkind_core::vocabulary::Hostname;
 
 use super::clock_offset::ClockOffset;
 use super::exec::{COMMAND_LIMIT, Commands};
+use super::exec_line::ExecLine;
 use super::slot::Slot;
 use crate::engine::{ContainerState, Engine};
 
@@ -256,6 +258,30 @@ impl Machine {
 
     pub async fn restore_etcd(&self, snapshot: &[u8], flags: Vec<String>) -> Result<()> {
         self.perform(Task::RestoreEtcd(flags), snapshot, seconds(120)).await?.checked("the restore").map(drop)
+    }
+}
+
+/// Disks and clocks.
+impl Machine {
+    pub async fn ask_disks(&self, request: DiskRequest) -> Result<DiskStatus> {
+        self.ask(Task::AskDisks(request)).await
+    }
+
+    /// Why it cannot mount disks.
+    pub async fn lack_for_disks(&self) -> Result<Option<String>> {
+        self.ask(Task::LackForDisks).await
+    }
+
+    pub async fn find_disks(&self, containers: Containers) -> Result<Vec<MountedDisk>> {
+        self.ask(Task::FindDisks(containers)).await
+    }
+
+    pub async fn count_clocks(&self, shift: ClockShift) -> Result<ClockCount> {
+        self.ask(Task::CountClocks(shift)).await
+    }
+
+    pub async fn reset_clocks(&self) -> Result<()> {
+        self.ask(Task::ResetClocks).await
     }
 }
 

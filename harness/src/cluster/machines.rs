@@ -1,7 +1,7 @@
 //! A cluster's machines, and what the scenario has done to their power.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use futures::future::try_join_all;
 use futures::stream::BoxStream;
 use tokio::time::{Instant, sleep};
 use unkind_agent::clock::Monotonic;
+use unkind_agent::protocol::DiskRequest;
 use unkind_agent::sampling::produced;
 use unkind_agent::wait::{limited, seconds, until};
 use unkind_core::moment::Moment;
@@ -22,6 +23,7 @@ use crate::engine::{ContainerState, Engine, NewContainer, Switch};
 
 /// How long a machine's loss waits for the probes on it to move to another.
 const NOTICE: Duration = seconds(5);
+const SHUTDOWN_LIMIT: Duration = seconds(600);
 
 /// What the scenario has done to a machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -54,6 +56,9 @@ struct State {
     companions: BTreeSet<Hostname>,
     serial: u16,
     is_measured: bool,
+    has_disks: bool,
+    /// The archives that were imported into each node.
+    images: BTreeMap<Hostname, BTreeSet<PathBuf>>,
 }
 
 impl Machines {
@@ -92,6 +97,7 @@ impl Machines {
     pub fn cpu_shares(&self, host: Hostname) -> u16 {
         match host {
             _ if self.state().is_measured => 2048,
+            Hostname::Client if self.shape.durable_etcd => 256,
             Hostname::Worker(_) | Hostname::Client => 48,
             _ => 256,
         }
@@ -106,9 +112,25 @@ impl Machines {
     }
 
     pub async fn import_image(&self, archive: &Path, nodes: &[Hostname]) -> Result<()> {
+        for node in nodes {
+            self.state().images.entry(*node).or_default().insert(archive.to_owned());
+        }
         try_join_all(nodes.iter().map(|node| async { self.get(*node).import_image(archive).await }))
             .await
             .map(drop)
+    }
+
+    pub fn images_of(&self, node: Hostname) -> BTreeSet<PathBuf> {
+        self.state().images.get(&node).cloned().unwrap_or_default()
+    }
+
+    /// From now on, a power cut takes a machine's disks from it first.
+    pub fn note_disks(&self) {
+        self.state().has_disks = true;
+    }
+
+    pub fn has_disks(&self) -> bool {
+        self.state().has_disks
     }
 
     /// The lines of an agent. `None` says that the scenario stopped its machine; the agent starts
@@ -173,14 +195,49 @@ impl Machines {
         self.state().power.get(&host).copied().unwrap_or_default()
     }
 
+    /// Observers must learn that the scenario is the cause before they lose the machine.
+    async fn give_notice(&self, host: Hostname, coming: Power) -> Result<()> {
+        let (before, stops) = self.power(host);
+        ensure!(before == Power::On, "{host} is already stopped or frozen");
+        self.state().power.insert(host, (coming, stops + u32::from(coming == Power::Off)));
+        self.await_vacated(host).await;
+        Ok(())
+    }
+
+    /// Has logind power a node off, which waits for the kubelet to end its pods.
+    pub async fn shut_down(&self, host: Hostname) -> Result<()> {
+        const LOGIND: [&str; 5] = [
+            "busctl",
+            "call",
+            "org.freedesktop.login1",
+            "/org/freedesktop/login1",
+            "org.freedesktop.login1.Manager",
+        ];
+        let machine = self.get(host);
+        ensure!(self.power(host).0 == Power::On, "{host} is already stopped or frozen");
+        until(seconds(30), "logind and the kubelet", || async {
+            let holders = machine.run(&[&LOGIND[..], &["ListInhibitors"]].concat()).await?;
+            ensure!(holders.contains("kubelet"), "no kubelet on {host} waits for a shutdown");
+            Ok(())
+        })
+        .await?;
+        self.give_notice(host, Power::Off).await?;
+        // The machine may be gone before this has answered.
+        let asked = machine.run(&[&LOGIND[..], &["PowerOff", "b", "false"]].concat()).await;
+        let limit = if asked.is_ok() { SHUTDOWN_LIMIT } else { seconds(10) };
+        let ended = until(limit, &format!("{host} to power off"), || self.has_power(host, Power::Off)).await;
+        ended.or_else(|error| asked.and(Err(error)))
+    }
+
     /// Cuts, freezes or restores a machine's power, and confirms it with the engine.
     pub async fn set_power(&self, host: Hostname, wanted: Power) -> Result<()> {
         let (before, stops) = self.power(host);
-        // Observers must learn that the scenario is the cause before they lose the machine.
         if wanted != Power::On {
-            ensure!(before == Power::On, "{host} is already stopped or frozen");
-            self.state().power.insert(host, (wanted, stops + u32::from(wanted == Power::Off)));
-            self.await_vacated(host).await;
+            self.give_notice(host, wanted).await?;
+        }
+        // A container that is killed would still write its dirty pages.
+        if wanted == Power::Off && self.has_disks() {
+            self.get(Hostname::Client).ask_disks(DiskRequest::Cut(host)).await?;
         }
         let switch = match (wanted, before) {
             (Power::Off, _) => Some(Switch::Kill),

@@ -1,15 +1,15 @@
 //! One member of etcd, stacked or external alike.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use etcd_client::{Client, ConnectOptions, StatusResponse, TlsOptions};
-use unkind_agent::protocol::{ETCD_DATA, ETCD_PROGRAMS, Launch, SERVICE_FILE};
+use unkind_agent::protocol::{DiskName, ETCD_DATA, ETCD_PROGRAMS, Launch, SERVICE_FILE};
 use unkind_agent::wait::{limited, seconds, until};
 use unkind_core::vocabulary::Hostname;
 
 use super::pki;
 use super::process::{Process, START_LIMIT};
 
-/// No fault drops the page cache, so fsync would change nothing but the speed.
+/// Without `durable-etcd` no power cut reaches etcd's data, so fsync would change nothing but the speed.
 pub const NO_FSYNC: &str = "unsafe-no-fsync";
 
 #[derive(Clone)]
@@ -18,6 +18,7 @@ pub struct Member {
     pub process: Process,
     pub endpoint: String,
     pub tls: TlsOptions,
+    pub is_durable: bool,
 }
 
 /// What `--initial-cluster-state` says.
@@ -136,11 +137,11 @@ impl Member {
             format!("peer-trusted-ca-file={certificates}/ca.crt"),
             "peer-client-cert-auth=true".into(),
             "logger=zap".into(),
-            format!("{NO_FSYNC}=true"),
         ];
         let words =
             [format!("{ETCD_PROGRAMS}/etcd")].into_iter().chain(flags.map(|flag| format!("--{flag}")));
         let mut launch = Launch { words: words.collect(), ..Launch::default() };
+        launch.set_flag(NO_FSYNC, (!self.is_durable).then_some("true"));
         set_origin(&mut launch, roster, state);
         self.process.machine.write_text(SERVICE_FILE, &serde_json::to_string(&launch)?).await
     }
@@ -165,6 +166,12 @@ impl Member {
         ]);
         if bump > 0 {
             flags.extend([format!("--bump-revision={bump}"), "--mark-compacted".into()]);
+        }
+        if self.is_durable {
+            let link = &DiskName::of_member(self.host)?.link();
+            let is_mounted =
+                || async { self.process.machine.has(link).await?.then_some(()).context("it is not mounted") };
+            until(seconds(60), &format!("the disk of {}", self.host), is_mounted).await?;
         }
         self.process.machine.restore_etcd(snapshot, flags).await
     }

@@ -7,6 +7,7 @@ mod clock_offset;
 mod companions;
 mod components;
 mod described;
+mod disks;
 mod etcd;
 mod exec;
 mod exec_line;
@@ -49,6 +50,7 @@ pub use start::builder::{Blueprint, Builder};
 pub use start::casualty::casualty;
 pub use start::kind_docker;
 pub use start::phase::Phase;
+pub use start::replacement::replace_worker;
 pub use start::working::await_working;
 pub use tools::users_command;
 

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use unkind_agent::files::{Files, write_private};
-use unkind_agent::protocol::{AGENT_FOLDER, ETCD_PROGRAMS, Lie, Relay, Standing, Task, standing_file};
+use unkind_agent::protocol::{
+    AGENT_FOLDER, Call, DISK_SERVER, DISKS_FOLDER, ETCD_PROGRAMS, Lie, Relay, Standing, Task, standing_file,
+};
 use unkind_core::vocabulary::{Hostname, Shape};
 
 use super::machine::IMPORT;
@@ -43,6 +45,7 @@ pub struct Outfit {
     /// Whether the engine's machine has a `/lib/modules`.
     pub has_modules: bool,
     pub brand: Brand,
+    pub shuts_down: bool,
 }
 
 impl Outfit {
@@ -90,8 +93,21 @@ impl Outfit {
         } else if let Some(relay) = self.name_server(host) {
             stand("0-resolver", Standing { daemon: Some(Task::Dns(relay)), ..Standing::default() })?;
         }
+        if host == Hostname::Client && self.shape.durable_etcd {
+            stand(DISK_SERVER, Standing { daemon: Some(Task::ServeDisks), ..Standing::default() })?;
+        }
+        if self.shape.has_etcd_disk(host) {
+            let apply = vec![Call::new(Task::MountEtcdDisk(host).command()?)];
+            stand("0-etcd-disk", Standing { apply, ..Standing::default() })?;
+        }
         if host.is_node() {
             files.add(IMPORT, built_in!("import-image.sh"));
+        }
+        if host.is_node() && self.shuts_down {
+            files.add("/etc/systemd/system/unkind-logind.service", built_in!("unkind-logind.service"));
+            files.add("/etc/systemd/logind.conf.d/unkind.conf", built_in!("logind.conf"));
+            let after = "[Unit]\nWants=unkind-logind.service\nAfter=unkind-logind.service\n";
+            files.add("/etc/systemd/system/kubelet.service.d/unkind-logind.conf", after);
         }
         if !self.boot_images(host).is_empty() {
             files.add("/etc/systemd/system/unkind-images.service", built_in!("unkind-images.service"));
@@ -148,16 +164,18 @@ impl Outfit {
         images.into_iter().flatten().filter(|_| host.is_node()).flat_map(|image| &image.archive).collect()
     }
 
-    /// What is mounted into a machine, as `VOLUME:PATH:ro`.
+    /// What is mounted into a machine, as `VOLUME:PATH:MODE`.
     pub fn binds(&self, host: Hostname) -> Vec<String> {
         let images = self.boot_images(host).into_iter().filter_map(|archive| archive.parent()).enumerate();
         let images = images.map(|(index, folder)| (folder, format!("{IMAGES}/{index}")));
         let always =
             [(&*self.agent, AGENT_FOLDER.to_owned()), (&*self.parts.etcd_programs, ETCD_PROGRAMS.to_owned())];
+        let has_disks = !matches!(host, Hostname::LoadBalancer | Hostname::Edge);
         always
             .into_iter()
             .chain(images)
             .map(|(folder, to)| format!("{}:{to}:ro", volume_of(folder)))
+            .chain(has_disks.then(|| format!("{}:{DISKS_FOLDER}:rw", self.slot.disks_volume())))
             .collect()
     }
 

@@ -96,6 +96,11 @@ impl Slot {
         }
     }
 
+    /// The volume that holds the cluster's disks.
+    pub fn disks_volume(&self) -> String {
+        format!("{}-disks", self.name())
+    }
+
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder.join("kubeconfig")
     }

@@ -49,6 +49,8 @@ pub trait Engine: Send + Sync {
 
     /// Gives `false` if its name or its subnet is in use.
     async fn create_network(&self, network: NewNetwork) -> Result<bool>;
+    async fn create_volume(&self, name: String, labels: HashMap<String, String>) -> Result<()>;
+
     async fn start(&self, container: NewContainer) -> Result<()>;
     async fn switch(&self, container: &str, switch: Switch) -> Result<()>;
     async fn state(&self, container: &str) -> Result<ContainerState>;
@@ -98,11 +100,12 @@ pub struct NewContainer {
     pub ports: Vec<(u16, u16)>,
     /// Files of ours that it has from its start, each with its path there.
     pub files: Vec<(PathBuf, String)>,
-    /// Each as `VOLUME:PATH:ro`.
+    /// Each as `VOLUME:PATH:MODE`.
     pub binds: Vec<String>,
     /// Paths with tmpfs options.
     pub volumes: Vec<(String, String)>,
     pub cpu_shares: u16,
+    pub is_privileged: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

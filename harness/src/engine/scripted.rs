@@ -1,6 +1,6 @@
 //! A model of an engine, for tests. It keeps the state of containers, and a script answers for their agents.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -81,6 +81,10 @@ impl Engine for ScriptedEngine {
     async fn create_network(&self, _: NewNetwork) -> Result<bool> {
         *self.networks_created.lock().unwrap() += 1;
         Ok(true)
+    }
+
+    async fn create_volume(&self, _: String, _: HashMap<String, String>) -> Result<()> {
+        Ok(())
     }
 
     async fn start(&self, _: NewContainer) -> Result<()> {

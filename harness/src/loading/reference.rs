@@ -158,7 +158,18 @@ mod tests {
     #[test]
     fn a_kind_that_shares_its_options_lists_them() {
         let text = markdown();
-        for name in ["stop", "kill", "pause", "restart", "node-stop", "reboot", "freeze", "plant"] {
+        for name in [
+            "stop",
+            "kill",
+            "pause",
+            "restart",
+            "node-stop",
+            "reboot",
+            "freeze",
+            "shutdown",
+            "node-replace",
+            "plant",
+        ] {
             let section = text.split("### ").find(|section| section.starts_with(&format!("`{name}`")));
             assert!(section.expect(name).contains("| option |"), "`{name}` lists no options");
         }

@@ -20,7 +20,7 @@ use super::steps::Steps;
 use super::trouble::{caught, failpoint};
 use super::world::Real;
 use super::{baseline, folders, schedule, wording};
-use crate::actions::{Overlaps, Remark};
+use crate::actions::{Action, Overlaps, Remark};
 use crate::cluster::{Blueprint, Cluster, LogSaver, inspect};
 use crate::loading::Plan;
 use crate::local::resources;
@@ -143,6 +143,7 @@ impl Run<'_> {
             egress: plan.egress,
             cold: self.options.cold,
             survey: invocation.survey.clone(),
+            shuts_down: plan.actions().any(|action| matches!(action, Action::Shutdown(_))),
         };
         self.inotify = Some(invocation.inotify.reserve(&plan.shape, &self.recorder.live).await?);
         let permit = invocation.boots.acquire().await?;
@@ -233,6 +234,10 @@ impl Run<'_> {
                 if self.options.keep && self.site.booted && !self.invocation.interrupt.is_cancelled() =>
             {
                 claim.keep()?;
+                // Nobody will be there to notice the first claim.
+                if let Err(error) = cluster.disks.serve_claims().await {
+                    self.recorder.live.note(&format!("claims will not be served: {error:#}"));
+                }
                 self.inotify.take().into_iter().for_each(|permit| self.invocation.inotify.keep(permit));
                 self.recorder.live.note(&wording::how_to_reach(cluster, &*supply.engine));
                 Ok(())

@@ -136,9 +136,9 @@ impl Site {
         builder.boot().await.map_err(Stumble::Boot)?;
         self.booted = true;
         failpoint("creating");
-        let Cluster { api, shape, pods, objects, .. } = &*builder.cluster;
+        let Cluster { api, shape, pods, objects, disks, .. } = &*builder.cluster;
         let secrets = observe::learn_secrets(api, self.recorder.secrets.clone());
-        for events in [pods.observe(), observe::warnings(api), secrets] {
+        for events in [pods.observe(), observe::warnings(api), secrets, disks.attend()] {
             self.streams.spawn(self.recorder.clone().follow_events(events));
         }
         pods.await_reports().await.map_err(Stumble::Boot)?;
@@ -187,6 +187,7 @@ mod tests {
             egress: false,
             cold: false,
             survey: Survey::unknown().into(),
+            shuts_down: false,
         };
         let checkpoint = site.allot(&supply, blueprint.clone()).await.unwrap().store_bad_checkpoint();
 

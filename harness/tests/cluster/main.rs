@@ -6,6 +6,7 @@
 mod awkward;
 mod browser;
 mod commands;
+mod disks;
 mod endings;
 mod format_1;
 mod incident;

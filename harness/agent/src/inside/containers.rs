@@ -45,6 +45,13 @@ pub fn signal_container(container: &str, signal: Signal) -> Result<usize> {
     Ok(all_pids()?.filter(inside).filter(|pid| send(*pid, signal).is_ok()).count())
 }
 
+/// The id of the container or sandbox that a process is in.
+pub fn container_of(pid: i32) -> Option<String> {
+    let groups = fs::read_to_string(format!("/proc/{pid}/cgroup")).ok()?;
+    let mut ids = groups.split(|mark: char| !mark.is_ascii_hexdigit()).filter(|word| word.len() == 64);
+    ids.find(|id| std::path::Path::new(TASKS).join(id).exists()).map(str::to_owned)
+}
+
 fn live_pid(id: &str) -> Option<i32> {
     let pid = fs::read_to_string(format!("{TASKS}/{id}/init.pid")).ok()?.trim().parse().ok()?;
     is_alive(pid).then_some(pid)

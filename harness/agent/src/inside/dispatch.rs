@@ -7,10 +7,10 @@ use anyhow::{Result, ensure};
 use futures::TryStreamExt;
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use super::output::{print, relay};
+use super::output::{announce, print, relay};
 use super::{
-    cilium_model, containers, cri, disk, filter, logs, pressure, processes, samplers, standing, supervisor,
-    tools, vitals, webhook,
+    cilium_model, clocks, containers, cri, csi, disks, filing, filter, logs, pressure, processes, samplers,
+    standing, supervisor, tools, vitals, webhook,
 };
 use crate::files::Files;
 use crate::kernel::survey::Survey;
@@ -59,20 +59,20 @@ async fn perform(task: Task) -> Result<()> {
         Task::Systemctl(arguments) => tools::systemctl(arguments),
         Task::Upgrade(arguments) => tools::upgrade(arguments),
         Task::RestoreEtcd(flags) => tools::restore_etcd(flags),
-        Task::Receive(path) => disk::receive(&path, std::io::stdin().lock()),
+        Task::Receive(path) => filing::receive(&path, std::io::stdin().lock()),
         Task::Move { from, to } => {
             processes::await_file(FIRST_BOOT_DONE)?;
-            print(&disk::relocate(&from, &to)?)
+            print(&filing::relocate(&from, &to)?)
         }
         Task::ReplaceProgram { name, with } => {
-            ensure!(disk::relocate(&with, &processes::program(&name)?)?, "there is no {}", with.display());
+            ensure!(filing::relocate(&with, &processes::program(&name)?)?, "there is no {}", with.display());
             print(&())
         }
         Task::Exists(path) => print(&path.exists()),
-        Task::Discard(path) => print(&disk::discard(&path)?),
-        Task::Room(path) => print(&disk::room(&path)?),
-        Task::Grow { file, bytes } => print(&disk::grow(&file, bytes)?),
-        Task::Shrink { file, bytes } => print(&disk::shrink(&file, bytes)?),
+        Task::Discard(path) => print(&filing::discard(&path)?),
+        Task::Room(path) => print(&filing::room(&path)?),
+        Task::Grow { file, bytes } => print(&filing::grow(&file, bytes)?),
+        Task::Shrink { file, bytes } => print(&filing::shrink(&file, bytes)?),
         Task::Sample { probe, cadence, sandbox } => {
             relay(samplers::samples(probe, sandbox, cadence).await?.map_ok(Reading::Sample)).await
         }
@@ -84,6 +84,20 @@ async fn perform(task: Task) -> Result<()> {
         Task::Dns(relay) => relay.serve().await,
         Task::BurnCpu { cores } => pressure::burn(cores),
         Task::TakeMemory { bytes } => pressure::take_memory(bytes),
+        Task::ServeDisks => {
+            let (store, provisioning) = disks::server::start()?;
+            announce()?;
+            csi::controller::run(store, provisioning.await?).await
+        }
+        Task::AskDisks(request) => print(&disks::line::ask(&request, None)?),
+        Task::DiskPlugin { node, zone } => csi::plugin::serve(node, zone),
+        Task::MountEtcdDisk(host) => disks::mounting::mount_for_etcd(host),
+        Task::LackForDisks => print(&disks::mounting::lack()),
+        Task::FindDisks(wanted) => print(&disks::seen::find(&wanted, &containers::inventory().await?)?),
+        Task::TrySync(folder) => disks::seen::try_sync(&folder),
+        Task::ShiftClocks(shifts) => clocks::keep_shifted(shifts).await,
+        Task::ResetClocks => print(&clocks::reset().await?),
+        Task::CountClocks(shift) => print(&clocks::count(shift).await?),
         Task::Webhook => webhook::serve().await,
         Task::CiliumModel => cilium_model::run().await,
     }

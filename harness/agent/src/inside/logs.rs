@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::output::print;
 use super::supervisor;
-use crate::protocol::{AUDIT_LOG, Call, Log};
+use crate::protocol::{AUDIT_LOG, Call, DISK_PLUGIN, DISK_SERVER, Log, standing_file};
 
 const PODS: &str = "/var/log/pods";
 
@@ -57,6 +57,9 @@ pub fn print_all() -> Result<()> {
     }
     for (name, path) in [("etcd", supervisor::LOG), ("audit", AUDIT_LOG)] {
         logs.extend(ending(Path::new(path)).map(|text| (name.to_owned(), text)));
+    }
+    for (name, daemon) in [("disks", DISK_SERVER), ("disk-plugin", DISK_PLUGIN)] {
+        logs.extend(ending(&standing_file(daemon).with_extension("log")).map(|text| (name.to_owned(), text)));
     }
     for pod in entries(Path::new(PODS)).iter().map(|folder| file_name(folder)) {
         let without_uid = pod.rsplit_once('_').map_or(pod.as_str(), |(name, _)| name);

@@ -2,11 +2,14 @@
 
 mod cgroups;
 mod cilium_model;
+mod clocks;
 mod containers;
 mod cri;
-mod disk;
+mod csi;
+mod disks;
 mod dispatch;
 mod dns;
+mod filing;
 mod filter;
 mod logs;
 mod output;

@@ -30,7 +30,7 @@ impl Call {
     }
 }
 
-/// A process's state letter: `T` if it is stopped, `Z` if it is dead but not yet reaped.
+/// A process's state letter: `T` if it is stopped, `t` if it is stopped and traced, `Z` if it is dead but not yet reaped.
 pub fn state(pid: i32) -> Option<char> {
     fs::read_to_string(format!("/proc/{pid}/stat")).ok()?.rsplit_once(") ")?.1.chars().next()
 }
@@ -40,7 +40,7 @@ pub fn is_alive(pid: i32) -> bool {
 }
 
 pub fn is_paused(pid: i32) -> Result<bool> {
-    Ok(state(pid).with_context(|| format!("process {pid} has gone"))? == 'T')
+    Ok(matches!(state(pid).with_context(|| format!("process {pid} has gone"))?, 'T' | 't'))
 }
 
 pub fn all_pids() -> Result<impl Iterator<Item = i32>> {
@@ -66,8 +66,20 @@ pub fn send_unless_gone(pid: i32, signal: Signal) -> Result<()> {
 
 /// The first process's children of this name. A pod's program of the same name has another parent.
 pub fn children(name: &str) -> Result<Vec<i32>> {
-    let stat = |pid: &i32| fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-    Ok(all_pids()?.filter(|pid| name_and_parent(&stat(pid)) == Some((name, "1"))).collect())
+    Ok(all_pids()?.filter(|pid| is_child(*pid, name)).collect())
+}
+
+fn stat(pid: i32) -> String {
+    fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default()
+}
+
+pub fn is_child(pid: i32, name: &str) -> bool {
+    name_and_parent(&stat(pid)) == Some((name, "1"))
+}
+
+/// Whether the engine started it beside the first process, as it does an agent.
+pub fn is_from_outside(pid: i32) -> bool {
+    pid != 1 && name_and_parent(&stat(pid)).is_some_and(|(_, parent)| parent == "0")
 }
 
 fn name_and_parent(stat: &str) -> Option<(&str, &str)> {

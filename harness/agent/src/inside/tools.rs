@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::disk::discard;
+use super::filing::discard;
 use super::processes::await_file;
 use crate::protocol::{Call, ETCD_DATA, ETCD_PROGRAMS, Launch};
 

@@ -1,6 +1,8 @@
 //! What the harness and the agent say to each other. These are only types, and build on any system.
 
+mod clocks;
 mod daemons;
+mod disks;
 pub mod filter;
 mod launch;
 mod paths;
@@ -8,7 +10,12 @@ mod pods;
 mod sampler;
 mod task;
 
+pub use clocks::{ClockCount, ClockShift, Processes};
 pub use daemons::{Lie, Relay, Shaping};
+pub use disks::{
+    Ailment, Backing, DISK_PLUGIN, DISK_SERVER, DISKS_FOLDER, DRIVER, DiskName, DiskRequest, DiskStatus,
+    MountedDisk, Provisioning, SyncTrial, ZONE_LABEL,
+};
 pub use launch::{ContainerCommand, Executed, Launch, Numbered};
 pub use paths::{
     AGENT_FOLDER, AUDIT_LOG, ETCD_DATA, ETCD_PROGRAMS, FIRST_BOOT_DONE, FIRST_BOOT_FILES, LABELS_FILE,

@@ -73,11 +73,15 @@ impl Containers {
         self.chosen.get(&sandbox.uid).copied().unwrap_or_else(|| sandbox.is_in(&self.pods))
     }
 
+    pub fn covers(&self, container: &str) -> bool {
+        self.name.as_ref().is_none_or(|name| name == container)
+    }
+
     pub fn running<'a>(&'a self, inventory: &'a Inventory) -> impl Iterator<Item = &'a Container> {
         let sandboxes = inventory.0.iter().filter(|sandbox| self.include(sandbox));
-        sandboxes.flat_map(|sandbox| &sandbox.containers).filter(|container| {
-            container.pid.is_some() && self.name.as_ref().is_none_or(|name| *name == container.name)
-        })
+        sandboxes
+            .flat_map(|sandbox| &sandbox.containers)
+            .filter(|container| container.pid.is_some() && self.covers(&container.name))
     }
 }
 

@@ -7,8 +7,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use unkind_core::history::Cadence;
+use unkind_core::vocabulary::Hostname;
+use unkind_core::vocabulary::values::Name;
 
+use super::clocks::ClockShift;
 use super::daemons::{Relay, Shaping};
+use super::disks::DiskRequest;
 use super::filter;
 use super::launch::{ContainerCommand, Launch};
 use super::paths::AGENT_FOLDER;
@@ -93,7 +97,7 @@ pub enum Task {
     Exists(PathBuf),
     /// Removes a file or a folder, if it is there.
     Discard(PathBuf),
-    /// Prints the free bytes of a volume in memory, or `null` for any other folder.
+    /// Prints the free bytes of a volume in memory or of a disk, or `null` for any other folder.
     Room(PathBuf),
     /// Lengthens a file, as far as there is room.
     Grow {
@@ -129,6 +133,25 @@ pub enum Task {
     TakeMemory {
         bytes: u64,
     },
+    /// Holds the cluster's disks.
+    ServeDisks,
+    AskDisks(DiskRequest),
+    /// The CSI driver's part on a node.
+    DiskPlugin {
+        node: Hostname,
+        zone: Option<Name>,
+    },
+    MountEtcdDisk(Hostname),
+    /// Prints why this machine cannot mount disks, or `null`.
+    LackForDisks,
+    /// Prints the disks that these containers can write to.
+    FindDisks(Containers),
+    /// Syncs a nameless file in this folder.
+    TrySync(PathBuf),
+    /// Keeps these clocks moved, and sets all others right. Of two that cover one process, the later holds.
+    ShiftClocks(Vec<ClockShift>),
+    ResetClocks,
+    CountClocks(ClockShift),
     Webhook,
     CiliumModel,
 }

@@ -17,5 +17,7 @@ pub const EXPLORED_FAULTS: usize = 64;
 pub const AT_ONCE: u8 = 8;
 pub const FASTEST_PROBE: Duration = Duration::from_millis(1);
 pub const DURATION: Duration = Duration::from_secs(24 * 3600);
+/// Twenty years, which outlasts a certificate authority of kubeadm's.
+pub const CLOCK_OFFSET: Duration = Duration::from_secs(20 * 31_557_600);
 /// The largest volume, and the most memory that a fault takes.
 pub const SIZE: u64 = 4 << 30;

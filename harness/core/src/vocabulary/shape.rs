@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::component::Component;
 use super::limits;
 use super::target::{Group, Hostname, Target, listed};
-use super::values::{ImageName, InnerPath, Size, Text};
+use super::values::{ImageName, InnerPath, Name, Size, Text};
 use super::version::VersionRequest;
 
 /// A cluster's machines and settings.
@@ -27,6 +27,10 @@ pub struct Shape {
     pub workers: u8,
     /// The number of etcd members on machines of their own. With 0, the default, etcd is stacked.
     pub external_etcd: u8,
+    /// Whether etcd syncs, to a disk like a claim's. By default it does not sync, and no power cut reaches its data.
+    pub durable_etcd: bool,
+    /// Workers are dealt over these in turn, and labelled `topology.kubernetes.io/zone`. A claim's disk lies in one.
+    pub zones: Vec<Name>,
     /// The Kubernetes version. `--kubernetes` and a matrix replace it.
     pub kubernetes: Option<VersionRequest>,
     /// The etcd version.
@@ -54,6 +58,8 @@ impl Default for Shape {
             control_planes: 1,
             workers: 0,
             external_etcd: 0,
+            durable_etcd: false,
+            zones: Vec::new(),
             kubernetes: None,
             etcd: None,
             node_image: None,
@@ -137,6 +143,16 @@ impl Shape {
         }
     }
 
+    /// Members that are added later count too.
+    pub fn has_etcd_disk(&self, host: Hostname) -> bool {
+        self.durable_etcd && (matches!(host, Hostname::Etcd(_)) || self.etcd_hosts().contains(&host))
+    }
+
+    pub fn zone_of(&self, host: Hostname) -> Option<&Name> {
+        let Hostname::Worker(number) = host else { return None };
+        self.zones.iter().cycle().nth(usize::from(number).checked_sub(1)?)
+    }
+
     pub fn has_load_balancer(&self) -> bool {
         self.control_planes > 1
     }
@@ -209,6 +225,16 @@ impl Shape {
         ensure!(self.nodes().contains(&ingress), "`ingress-node`: there is no node `{ingress}`");
         // A tmpfs of size 0 has no bound at all.
         ensure!(self.volumes.iter().all(|volume| volume.size.0 > 0), "a volume's size is 0");
+        let holds_etcd = |volume: &Volume| Path::new("/var/lib/etcd").starts_with(&*volume.path);
+        ensure!(
+            !self.durable_etcd || !self.volumes.iter().any(holds_etcd),
+            "etcd's data cannot be both on a disk, by `durable-etcd`, and in one of the `volumes`"
+        );
+        let is_label =
+            |zone: &&Name| zone.len() <= 63 && !zone.contains(':') && zone.ends_with(char::is_alphanumeric);
+        if let Some(zone) = self.zones.iter().find(|zone| !is_label(zone)) {
+            bail!("the zone `{zone}` cannot be a label's value");
+        }
         Ok(())
     }
 }

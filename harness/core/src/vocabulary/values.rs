@@ -63,6 +63,37 @@ impl fmt::Display for Span {
     }
 }
 
+/// How far a clock is moved: `-10m`, `400d`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Offset {
+    pub nanoseconds: i64,
+}
+scalar!(Offset, "signed duration");
+
+impl FromStr for Offset {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let (sign, length) =
+            text.strip_prefix('-').map_or((1, text.strip_prefix('+').unwrap_or(text)), |rest| (-1, rest));
+        match humantime::parse_duration(length) {
+            Ok(length) if length <= limits::CLOCK_OFFSET => {
+                Ok(Self { nanoseconds: sign * length.as_nanos() as i64 })
+            }
+            Ok(_) => Err(format!("`{text}` is past the limit of {}", Span(limits::CLOCK_OFFSET))),
+            Err(_) => Err(format!("`{text}` is not a duration such as `-10m`, `500ms` or `400d`")),
+        }
+    }
+}
+
+impl fmt::Display for Offset {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let length = Span(Duration::from_nanos(self.nanoseconds.unsigned_abs()));
+        write!(f, "{}{length}", if self.nanoseconds < 0 { '-' } else { '+' })
+    }
+}
+
 /// A number of bytes: `512Ki`, `64Mi`, `1G`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size(pub u64);
@@ -306,6 +337,17 @@ mod tests {
 
     use super::*;
     use crate::seeded;
+
+    #[test]
+    fn an_offset_has_a_sign_and_a_limit() {
+        let shown = |text: &str| text.parse::<Offset>().map(|offset| offset.to_string());
+        assert_eq!(
+            ["-10m", "+1s500ms", "48h"].map(|text| shown(text).unwrap()),
+            ["-10m", "+1s500ms", "+2days"]
+        );
+        assert_eq!(shown("-21y").unwrap_err(), "`-21y` is past the limit of 20years");
+        assert!(shown("10").is_err() && shown("--1s").is_err());
+    }
 
     #[test]
     fn durations_read_as_people_type_them() {

@@ -1,7 +1,7 @@
 //! From an empty slot to a working cluster.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use futures::future::try_join_all;
@@ -13,13 +13,16 @@ use unkind_core::vocabulary::{Hostname, Network, Shape};
 
 use super::checkpoint::{Checkpoint, checkpoint_path};
 use super::kind::Kind;
+use super::likeness::Likenesses;
 use super::networking::Networking;
 use super::phase::{Phase, Phases};
 use super::restore::Restore;
+use super::spares::Spares;
 use super::working::await_working;
 use crate::cluster::api::Api;
 use crate::cluster::companions::Companions;
 use crate::cluster::components::Components;
+use crate::cluster::disks::Disks;
 use crate::cluster::etcd::Etcd;
 use crate::cluster::handles::Cluster;
 use crate::cluster::machines::Machines;
@@ -43,6 +46,8 @@ pub struct Blueprint {
     /// Neither use nor store a checkpoint.
     pub cold: bool,
     pub survey: Arc<Survey>,
+    /// Whether its kubelets are to be ready for a graceful shutdown.
+    pub shuts_down: bool,
 }
 
 impl Blueprint {
@@ -74,7 +79,7 @@ async fn handles(engine: Arc<dyn Engine>, outfit: &Arc<Outfit>, secrets: Secrets
     write_private(&slot.kubeconfig(), kubeconfig.as_bytes())?;
     let mut api = Api::new(&kubeconfig).await?;
     api.is_balanced = shape.has_load_balancer();
-    let machines = Machines::new(engine, slot.clone(), shape.clone());
+    let machines = Machines::new(engine.clone(), slot.clone(), shape.clone());
     let tools = Tools { slot: slot.clone(), kubectl: parts.kubectl.clone() };
     let objects = Objects { api: api.clone(), tools: tools.clone(), secrets, is_sealed: !egress };
     Ok(Cluster {
@@ -86,6 +91,13 @@ async fn handles(engine: Arc<dyn Engine>, outfit: &Arc<Outfit>, secrets: Secrets
         etcd: Etcd::new(machines.clone(), pki.clone()),
         pods: LivePods::new(machines.clone(), api.clone()),
         network: PodNetwork::new(slot.clone(), shape.network),
+        disks: Disks::new(machines.clone(), api.clone()),
+        spares: Spares {
+            engine,
+            outfit: outfit.clone(),
+            machines: machines.clone(),
+            likenesses: OnceLock::new(),
+        },
         machines,
         api,
         objects,
@@ -101,7 +113,7 @@ impl Builder {
         blueprint: Blueprint,
         secrets: Secrets,
     ) -> Result<Self> {
-        let Blueprint { shape, parts, egress, cold, survey } = blueprint;
+        let Blueprint { shape, parts, egress, cold, survey, shuts_down } = blueprint;
         let (pki, agent) = (Pki::generate()?.into(), supply.agent.clone());
         let mut outfit = Outfit {
             slot: slot.into(),
@@ -110,6 +122,7 @@ impl Builder {
             pki,
             agent,
             egress,
+            shuts_down,
             has_modules: survey.has_modules,
             brand: supply.engine.endpoint().brand(),
         };
@@ -152,16 +165,25 @@ impl Builder {
     pub async fn boot(&self) -> Result<()> {
         let (cluster, phases) = (&*self.cluster, &self.phases);
         let Cluster { shape, api, .. } = cluster;
-        match &self.checkpoint {
+        let slot = &self.outfit.slot;
+        self.supply.engine.create_volume(slot.disks_volume(), slot.labels()).await?;
+        if shape.durable_etcd {
+            // It serves the members' disks.
+            cluster.companions.ensure_client().await?;
+            cluster.machines.note_disks();
+        }
+        let likenesses = match &self.checkpoint {
             Some(checkpoint) => {
                 let restore = Restore { cluster, kind: self.kind(), networking: self.networking(), phases };
-                restore.run(checkpoint).await?;
+                restore.run(checkpoint).await.map(|()| checkpoint.machines.clone())?
             }
             None => self.boot_cold().await?,
-        }
+        };
+        cluster.spares.likenesses.get_or_init(|| likenesses);
         if shape.has_load_balancer() {
             self.await_balancer().await?;
         }
+        cluster.disks.offer_class().await?;
         if shape.network == Network::Cilium {
             phases.reach(Phase::Cilium);
             self.networking().install_cilium(&self.supply).await?;
@@ -177,7 +199,7 @@ impl Builder {
         Ok(())
     }
 
-    async fn boot_cold(&self) -> Result<()> {
+    async fn boot_cold(&self) -> Result<Likenesses> {
         let (Cluster { shape, companions, etcd, .. }, kind, networking) =
             (&*self.cluster, self.kind(), self.networking());
         shape
@@ -198,12 +220,12 @@ impl Builder {
         // A load balancer drops an API server that is still slow.
         let dns = until(seconds(120), "the API server", || networking.configure_dns());
         // Only now is there time to spare, while the workers wait for their leases.
-        tokio::try_join!(dns, companions.start(Hostname::Client))?;
+        let (likenesses, ..) = tokio::try_join!(Likenesses::take(&kind), dns, companions.ensure_client())?;
         if let Some(file) = &self.checkpoint_file {
-            let stored = async { Checkpoint::take(&self.cluster, &kind.docker().await?).await?.store(file) };
+            let stored = async { Checkpoint::take(&self.cluster, likenesses.clone()).await?.store(file) };
             stored.await.context("storing the checkpoint")?;
         }
-        networking.prepare_pod_network().await
+        networking.prepare_pod_network().await.map(|()| likenesses)
     }
 
     /// It drops an API server that is still starting, even after passing it a few requests.

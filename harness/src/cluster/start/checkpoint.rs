@@ -1,26 +1,24 @@
 //! A stored cluster: what kind ran, what kubeadm wrote, and a snapshot of etcd. It is taken before
 //! the pod network and any set-up, so nothing of a scenario is ever in it.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use base64::prelude::*;
-use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use unkind_agent::files::{Files, write_private};
+use unkind_agent::files::write_private;
 use unkind_agent::wait::{seconds, until};
 use unkind_core::vocabulary::Hostname;
 
 use super::kind_config::kind_config;
-use super::kind_docker::KindDocker;
+use super::likeness::Likenesses;
 use crate::cluster::answer::items;
 use crate::cluster::api::SYSTEM_PODS;
 use crate::cluster::handles::Cluster;
-use crate::cluster::outfit::{HAPROXY_CONFIG, Outfit};
+use crate::cluster::outfit::Outfit;
 use crate::cluster::pki::Pki;
 use crate::local::built_in::{CLUSTERS, contents};
 use crate::local::digest;
@@ -32,24 +30,10 @@ const LIFE: Duration = seconds(7 * 24 * 3600);
 /// The most that all checkpoints may take. The oldest go first.
 const CACHE_BYTES: u64 = 256 << 20;
 
-pub const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
-
-const SAVED: [&str; 8] = [
-    "/etc/kubernetes",
-    "/etc/containerd/config.toml",
-    "/kind/kubeadm.conf",
-    "/var/lib/kubelet/pki",
-    "/var/lib/kubelet/kubeadm-flags.env",
-    "/var/lib/kubelet/instance-config.yaml",
-    KUBELET_CONFIG,
-    HAPROXY_CONFIG,
-];
-
 #[derive(Serialize, Deserialize)]
 pub struct Checkpoint {
     pub pki: Pki,
-    /// For each machine, kind's arguments to `docker` and the files.
-    pub machines: BTreeMap<Hostname, (Vec<String>, Files)>,
+    pub machines: Likenesses,
     pub snapshot: String,
     /// kube-proxy's pods as they were first created, so that they need not wait for the controllers.
     pub proxies: Vec<Value>,
@@ -91,6 +75,7 @@ pub async fn checkpoint_path(supply: &Supply, outfit: &Outfit) -> Result<PathBuf
     let inputs = format!("{image:?} {parts:?} {name} {address} {egress} {}", kind_config(outfit)?);
     let code = [
         include_str!("checkpoint.rs"),
+        include_str!("likeness.rs"),
         include_str!("networking.rs"),
         include_str!("../network.rs"),
         include_str!("../outfit.rs"),
@@ -102,18 +87,10 @@ pub async fn checkpoint_path(supply: &Supply, outfit: &Outfit) -> Result<PathBuf
 }
 
 impl Checkpoint {
-    pub async fn take(cluster: &Cluster, docker: &KindDocker) -> Result<Self> {
-        let capture = |host| async move {
-            let saved = docker.saved_arguments(&cluster.machines.slot.container(host));
-            let arguments = serde_json::from_slice(&fs::read(saved)?)?;
-            anyhow::Ok((host, (arguments, cluster.machines.get(host).read(&SAVED).await?)))
-        };
-        let leader = cluster.etcd.leader().await?;
+    pub async fn take(cluster: &Cluster, machines: Likenesses) -> Result<Self> {
         let proxies = proxy_pods(cluster).await?;
-        let machines = try_join_all(cluster.shape.kind_hosts().into_iter().map(capture));
-        let (machines, snapshot) = tokio::try_join!(machines, leader.snapshot())?;
-        let (pki, snapshot) = (Pki::clone(&cluster.pki), BASE64_STANDARD.encode(snapshot));
-        Ok(Self { pki, machines: machines.into_iter().collect(), snapshot, proxies })
+        let snapshot = BASE64_STANDARD.encode(cluster.etcd.leader().await?.snapshot().await?);
+        Ok(Self { pki: Pki::clone(&cluster.pki), machines, snapshot, proxies })
     }
 }
 

@@ -39,7 +39,7 @@ impl Kind<'_> {
         }
     }
 
-    async fn amendment(&self, host: Hostname) -> Result<Amendment> {
+    pub async fn amendment(&self, host: Hostname) -> Result<Amendment> {
         let (image, entrypoint) = match host {
             Hostname::LoadBalancer => {
                 let image = self.outfit.parts.haproxy.as_ref().unwrap_or(&self.outfit.parts.node_image);

@@ -1,10 +1,11 @@
 //! kind's configuration for a cluster. No I/O.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use unkind_agent::protocol::AUDIT_LOG;
+use unkind_agent::protocol::{AUDIT_LOG, ZONE_LABEL};
 use unkind_core::vocabulary::Hostname;
 
 use crate::cluster::member::NO_FSYNC;
@@ -35,7 +36,9 @@ fn kubeadm_cluster_patch(outfit: &Outfit) -> Result<Value> {
         });
     } else {
         patch["etcd"]["local"] = kubeadm_image(&outfit.parts.etcd_image)?;
-        patch["etcd"]["local"]["extraArgs"] = json!({NO_FSYNC: "true"});
+        if !outfit.shape.durable_etcd {
+            patch["etcd"]["local"]["extraArgs"] = json!({NO_FSYNC: "true"});
+        }
     }
     if let Some(coredns) = &outfit.parts.coredns {
         patch["dns"] = kubeadm_image(coredns)?;
@@ -53,6 +56,15 @@ fn kubeadm_cluster_patch(outfit: &Outfit) -> Result<Value> {
     Ok(patch)
 }
 
+fn kubelet_patch(outfit: &Outfit) -> Value {
+    let mut patch = json!({"kind": "KubeletConfiguration", "oomScoreAdj": 0});
+    if outfit.shuts_down {
+        patch["shutdownGracePeriod"] = "30s".into();
+        patch["shutdownGracePeriodCriticalPods"] = "10s".into();
+    }
+    patch
+}
+
 pub fn kind_config(outfit: &Outfit) -> Result<String> {
     let node = |host: Hostname| {
         // Nodes get the names of their targets, which are the same in every slot.
@@ -60,13 +72,14 @@ pub fn kind_config(outfit: &Outfit) -> Result<String> {
         json!({
             "role": if matches!(host, Hostname::Worker(_)) { "worker" } else { "control-plane" },
             "image": outfit.parts.node_image,
+            "labels": BTreeMap::from_iter(outfit.shape.zone_of(host).map(|zone| (ZONE_LABEL, zone))),
             "kubeadmConfigPatches": [named("InitConfiguration"), named("JoinConfiguration")],
         })
     };
     let mut settings = outfit.shape.kind.clone();
     let ours = [
         kubeadm_cluster_patch(outfit)?,
-        json!({"kind": "KubeletConfiguration", "oomScoreAdj": 0}),
+        kubelet_patch(outfit),
         json!({"kind": "KubeProxyConfiguration", "oomScoreAdj": 0}),
     ];
     let own = outfit.shape.kind.kubeadm_config_patches.iter().flat_map(|patch| as_kind_takes(patch));

@@ -56,13 +56,13 @@ impl Networking<'_> {
     /// Cilium is left for later, since it is installed through the API.
     pub async fn prepare_pod_network(&self) -> Result<()> {
         match self.cluster.shape.network {
-            Network::Routed => self.write_cni_config().await,
+            Network::Routed => self.write_cni_config(&self.cluster.shape.nodes()).await,
             Network::Cilium => Ok(()),
         }
     }
 
     /// Nodes become ready, and pods start, once this is done.
-    async fn write_cni_config(&self) -> Result<()> {
+    pub async fn write_cni_config(&self, nodes: &[Hostname]) -> Result<()> {
         let write = |node| async move {
             let range = self.cluster.network.pod_range(node);
             let ipam = json!({
@@ -85,7 +85,7 @@ impl Networking<'_> {
             }
             machine.write_text("/etc/cni/net.d/10-unkind.conflist", &config.to_string()).await
         };
-        try_join_all(self.cluster.shape.nodes().into_iter().map(write)).await.map(drop)
+        try_join_all(nodes.iter().copied().map(write)).await.map(drop)
     }
 
     /// kubeadm's Corefile forwards to the node's resolver, which for a pod is CoreDNS itself.
@@ -113,7 +113,7 @@ impl Networking<'_> {
         self.learn_allotted_ranges().await?;
         let Some(cilium) = supply.cilium().await? else {
             self.cluster.network.model.get_or_init(|| "cilium");
-            self.write_cni_config().await?;
+            self.write_cni_config(&self.cluster.shape.nodes()).await?;
             return self.cluster.objects.apply(&addon("cilium-model", &[])?, None).await.map(drop);
         };
         for archive in &cilium.images {

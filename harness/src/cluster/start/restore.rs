@@ -1,8 +1,6 @@
 //! Starting a cluster from its checkpoint. Each part starts when what it needs is there, and no
 //! sooner: one that starts early backs off for longer than the wait would have been.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
 use base64::prelude::*;
 use etcd_client::DeleteOptions;
@@ -13,14 +11,16 @@ use serde_json::json;
 use unkind_agent::wait::{seconds, until};
 use unkind_core::vocabulary::{Component, Hostname};
 
-use super::checkpoint::{Checkpoint, KUBELET_CONFIG};
+use super::checkpoint::Checkpoint;
 use super::kind::Kind;
+use super::likeness::KUBELET_CONFIG;
 use super::networking::Networking;
 use super::phase::{Phase, Phases};
 use crate::cluster::api::SYSTEM_PODS;
 use crate::cluster::handles::Cluster;
 use crate::cluster::member::{InitialState, Member, roster};
 use crate::cluster::process::{manifest_path, parked};
+use crate::engine::Switch;
 
 /// What belonged to the processes that ran before. Without their leases, the controllers need not
 /// wait for those to run out.
@@ -68,7 +68,7 @@ impl Restore<'_> {
         // The API server's start leaves a core free for the other machines.
         tokio::try_join!(
             self.restore_machines(checkpoint, &later).and_then(|()| self.networking.prepare_pod_network()),
-            self.cluster.companions.start(Hostname::Client),
+            self.cluster.companions.ensure_client(),
             self.start_controllers(),
         )?;
         self.phases.reach(Phase::Nodes);
@@ -78,24 +78,9 @@ impl Restore<'_> {
     }
 
     async fn restore_machines(&self, checkpoint: &Checkpoint, hosts: &[Hostname]) -> Result<()> {
-        let docker = &self.kind.docker().await?;
         let start = |host: Hostname| async move {
-            let (arguments, mut files) =
-                checkpoint.machines.get(&host).context("a machine is missing")?.clone();
-            for path in held_back(host) {
-                if let Some(file) = files.0.remove(Path::new(&path)) {
-                    files.0.insert(parked(&path).into(), file);
-                }
-            }
-            self.kind.outfit.write_files(host, files)?;
-            let name = self.cluster.machines.slot.container(host);
-            for words in
-                docker.containers.get(&name).context("a machine too many")?.commands(&name, &arguments)?
-            {
-                // The engine first copies the image's `/var`, which in kind's own image holds every pod's layers.
-                self.kind.engine.cli().args(words).limit(seconds(600)).run().await?;
-            }
-            Ok(())
+            checkpoint.machines.create(&self.kind, host, &held_back(host)).await?;
+            self.kind.engine.switch(&self.cluster.machines.slot.container(host), Switch::Start).await
         };
         try_join_all(hosts.iter().copied().map(start)).await.map(drop)
     }

@@ -62,6 +62,7 @@ fn configure(wanted: &NewContainer, config: &mut HostConfig) {
         let binding = PortBinding { host_ip: Some("127.0.0.1".into()), host_port: Some(from.to_string()) };
         (format!("{to}/tcp"), Some(vec![binding]))
     };
+    config.privileged = Some(wanted.is_privileged);
     config.cpu_shares = Some(wanted.cpu_shares.into());
     // Remapped users and SELinux would each keep it from reading our mounts.
     config.userns_mode = Some("host".into());

@@ -7,6 +7,7 @@ mod removal;
 
 mod thaw;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use testcontainers::bollard::Docker;
 use testcontainers::bollard::container::LogOutput;
 use testcontainers::bollard::exec::{CreateExecOptions, StartExecResults};
-use testcontainers::bollard::models::{ContainerStateStatusEnum, ContainerUpdateBody};
+use testcontainers::bollard::models::{ContainerStateStatusEnum, ContainerUpdateBody, VolumeCreateRequest};
 use testcontainers::bollard::query_parameters::LogsOptionsBuilder;
 use tokio::sync::Mutex;
 use unkind_agent::kernel::survey::Survey;
@@ -116,6 +117,12 @@ impl Engine for Connection {
             Brand::Docker => traced(what, network::create(&self.docker, network)).await,
             Brand::Podman => traced(what, network::create_on_podman(self.cli(), network)).await,
         }
+    }
+
+    async fn create_volume(&self, name: String, labels: HashMap<String, String>) -> Result<()> {
+        let what = format!("engine: create the volume {name}");
+        let wanted = VolumeCreateRequest { name: Some(name), labels: Some(labels), ..Default::default() };
+        traced(what, self.docker.create_volume(wanted).err_into()).await.map(drop)
     }
 
     async fn start(&self, container: NewContainer) -> Result<()> {

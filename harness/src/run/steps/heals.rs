@@ -54,6 +54,7 @@ async fn play<T>(
         egress: false,
         cold: true,
         survey: Survey::unknown().into(),
+        shuts_down: false,
     };
     let slot = Slot::new(&supply.home, 1)?;
     let cluster = &Builder::new(supply.clone(), slot, blueprint, Secrets::default()).await?.cluster;

@@ -2,10 +2,12 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use nix::fcntl::{FallocateFlags, fallocate};
+use nix::sys::stat::major;
 use nix::sys::statfs::{TMPFS_MAGIC, statfs};
 
 /// A place beside `path` that the kubelet passes over, since its name starts with a dot.
@@ -44,17 +46,29 @@ pub fn discard(path: &Path) -> Result<()> {
     }
 }
 
+fn is_on_loop_device(found: &fs::Metadata) -> bool {
+    const LOOP: u64 = 7;
+    major(found.dev()) == LOOP
+}
+
 pub fn room(path: &Path) -> Result<Option<u64>> {
     let found = statfs(path).with_context(|| path.display().to_string())?;
     let bytes = found.blocks_available() * u64::try_from(found.block_size())?;
-    Ok((found.filesystem_type() == TMPFS_MAGIC).then_some(bytes))
+    Ok((found.filesystem_type() == TMPFS_MAGIC || is_on_loop_device(&path.metadata()?)).then_some(bytes))
 }
 
 pub fn grow(path: &Path, bytes: u64) -> Result<()> {
     let mut file = File::options().create(true).append(true).open(path)?;
-    match io::copy(&mut File::open("/dev/zero")?.take(bytes), &mut file) {
+    let before = file.metadata()?;
+    let grown = match is_on_loop_device(&before) && bytes > 0 {
+        // Blocks that are only reserved take no room on the engine's own disk.
+        true => fallocate(&file, FallocateFlags::empty(), before.len().try_into()?, bytes.try_into()?)
+            .map_err(io::Error::from),
+        false => io::copy(&mut File::open("/dev/zero")?.take(bytes), &mut file).map(drop),
+    };
+    match grown {
         Err(error) if error.kind() != ErrorKind::StorageFull => Err(error.into()),
-        _ => Ok(()),
+        _ => Ok(file.sync_all()?),
     }
 }
 
@@ -64,7 +78,8 @@ pub fn shrink(path: &Path, bytes: u64) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         opened => {
             let file = opened?;
-            Ok(file.set_len(file.metadata()?.len().saturating_sub(bytes))?)
+            file.set_len(file.metadata()?.len().saturating_sub(bytes))?;
+            Ok(file.sync_all()?)
         }
     }
 }
