@@ -15,7 +15,8 @@ probes:
     store:
       pod: app=files
       write: sh -c 'cd /data && echo $VALUE >$VALUE && sync $VALUE && mv $VALUE $KEY && sync .'
-      read: sh -c 'ls /data >/dev/null && { test ! -e /data/$KEY || cat /data/$KEY; }'
+      read: sh -c 'test ! -e /data/$KEY || cat /data/$KEY'
+    every: 500ms
   files: {pods: app=files}
   attached: {object: {get: volumeattachments, field: .spec.nodeName}}
   waiting: {events: {reason: FailedAttachVolume, message: Multi-Attach}}
@@ -30,6 +31,7 @@ steps:
     when: {taint: true}
     do: {kubectl: "taint node worker node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"}
     within: 60s
+    for: 10s
     expect: {attached.value: worker-2, files.running: 1, data.errors: 0, data.lost: 0}
   - name: without it the pod waits
     when: {taint: false}

@@ -16,7 +16,8 @@ probes:
     store:
       pod: app=files
       write: sh -c 'cd /data && echo $VALUE >$VALUE && sync $VALUE && mv $VALUE $KEY && sync .'
-      read: sh -c 'ls /data >/dev/null && { test ! -e /data/$KEY || cat /data/$KEY; }'
+      read: sh -c 'test ! -e /data/$KEY || cat /data/$KEY'
+    every: 500ms
   files: {pods: app=files}
   volumes: {object: {get: persistentvolumes}}
   disks: {command: {run: "sh -c 'ls /opt/unkind-disks | grep image | wc -l'"}}
@@ -39,6 +40,7 @@ steps:
     when: {gone: etcd}
     heal: etcd is empty
     within: 120s
+    for: 10s
     expect: {volumes.count: 1, files.running: 1, data.errors: 0, data.lost: 0, data.acknowledged: 20..}
   - name: deleting the claim does delete the disk
     when: {gone: claim}

@@ -2,7 +2,8 @@
 version: 1
 about: >
   With `appendfsync no`, Valkey loses acknowledged writes when its node loses power. The control uses
-  `appendfsync always`, and loses none.
+  `appendfsync always`, and loses none. The cut can also leave zeros at the end of the log, on which Valkey refuses
+  to start, so the pod first cuts those off with `valkey-check-aof`.
 tags: [database, disk]
 params:
   tune: &lazy valkey-cli -e config set appendfsync no
@@ -18,6 +19,7 @@ probes:
       pod: app=caller
       write: valkey-cli -e -t 1 -h valkey set $KEY $VALUE
       read: valkey-cli -e -t 1 -h valkey get $KEY
+    every: 500ms
 steps:
   - name: all is well
     do: {exec: {pods: app=valkey, run: $tune}}
@@ -29,8 +31,10 @@ steps:
   - name: writes are gone
     when: {tune: *lazy}
     within: 90s
+    for: 10s
     expect: {db.errors: 0, db.lost: 1.., db.linearizable: false}
   - name: every write is there
     when: {tune: *careful}
     within: 90s
+    for: 10s
     expect: {db.errors: 0, db.lost: 0, db.linearizable: true}

@@ -12,7 +12,13 @@ spec:
       containers:
         - name: valkey
           image: unkind.local/valkey:8.1
-          command: [valkey-server, --protected-mode, "no", --dir, /data, --save, "", --appendonly, "yes", --appendfsync, always]
+          workingDir: /data
+          command:
+            - sh
+            - -c
+            - |
+              test ! -d appendonlydir || echo y | valkey-check-aof --fix appendonlydir/appendonly.aof.manifest
+              exec valkey-server --protected-mode no --save '' --appendonly yes --appendfsync always
           readinessProbe: {tcpSocket: {port: 6379}, periodSeconds: 1}
           volumeMounts: [{name: data, mountPath: /data}]
   volumeClaimTemplates:

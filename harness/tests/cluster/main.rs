@@ -6,7 +6,7 @@
 mod awkward;
 mod browser;
 mod commands;
-mod disks;
+mod disks_and_clocks;
 mod endings;
 mod format_1;
 mod incident;

@@ -13,9 +13,9 @@ probes:
   mark: {command: {node: worker-2, run: test -e /var/mark}, every: 100ms, baseline: false}
 steps:
   - {for: 1s, expect: {mebibytes.output: 50..64, group.output: 2000, zone.value: a, attached.value: worker}}
-  - {name: slow, do: {disk: {pods: app=files, delay: 100ms}}, within: 5s, for: 2s, expect: {sync.p50: 100ms..}}
+  - {name: slow, do: {disk: {pods: app=files, delay: 80ms}}, within: 5s, for: 2s, expect: {sync.p50: 80ms..}}
   - {name: stalled, do: {disk: {pods: app=files, stall: true}}, within: 5s, for: 2s, expect: {sync.timeout: 100%}}
-  - {heal: stalled, within: 15s, for: 2s, expect: {sync.p50: 100ms.., sync.ok: 1..}}
+  - {heal: stalled, within: 15s, for: 2s, expect: {sync.p50: 80ms.., sync.ok: 1..}}
   - {heal: slow, within: 10s, for: 2s, expect: {sync.errors: 0}}
   - {name: full, do: {fill: {pods: app=files}}, within: 5s, for: 2s, expect: {sync.errors: 100%}}
   - {heal: full, within: 5s, for: 2s, expect: {sync.errors: 0}}

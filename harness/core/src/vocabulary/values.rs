@@ -89,8 +89,14 @@ impl FromStr for Offset {
 
 impl fmt::Display for Offset {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let length = Span(Duration::from_nanos(self.nanoseconds.unsigned_abs()));
-        write!(f, "{}{length}", if self.nanoseconds < 0 { '-' } else { '+' })
+        // In days, since months and years have odd lengths.
+        const DAY: u64 = 86_400_000_000_000;
+        let (days, rest) = (self.nanoseconds.unsigned_abs() / DAY, self.nanoseconds.unsigned_abs() % DAY);
+        f.write_str(if self.nanoseconds < 0 { "-" } else { "+" })?;
+        if days > 0 {
+            write!(f, "{days}d")?;
+        }
+        if days == 0 || rest > 0 { Span(Duration::from_nanos(rest)).fmt(f) } else { Ok(()) }
     }
 }
 
@@ -342,8 +348,8 @@ mod tests {
     fn an_offset_has_a_sign_and_a_limit() {
         let shown = |text: &str| text.parse::<Offset>().map(|offset| offset.to_string());
         assert_eq!(
-            ["-10m", "+1s500ms", "48h"].map(|text| shown(text).unwrap()),
-            ["-10m", "+1s500ms", "+2days"]
+            ["-10m", "+1s500ms", "800d1h"].map(|text| shown(text).unwrap()),
+            ["-10m", "+1s500ms", "+800d1h"]
         );
         assert_eq!(shown("-21y").unwrap_err(), "`-21y` is past the limit of 20years");
         assert!(shown("10").is_err() && shown("--1s").is_err());

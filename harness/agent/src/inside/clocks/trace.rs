@@ -1,10 +1,13 @@
-//! Tracing processes. All calls must come from one thread. If that dies, the kernel lets every process go.
+//! Tracing processes. All orders must come from one thread. If that dies, the kernel lets every process go.
 
 use std::fs;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use nix::libc;
-use rustix::process::{WaitOptions, wait};
+use rustix::process::{Pid, WaitOptions, wait, waitpid};
+
+use crate::inside::processes::is_alive;
 
 #[derive(Clone, Copy)]
 enum Order {
@@ -43,7 +46,19 @@ fn threads(pid: i32) -> Vec<i32> {
 
 /// Says whether any of its threads was not traced yet.
 pub fn seize(pid: i32) -> bool {
-    threads(pid).into_iter().filter(|thread| give(Order::Seize, *thread)).count() > 0
+    let (working, done) = mpsc::channel::<()>();
+    // Seizing waits for an exec that is under way, and that waits until its old threads are reaped by their tracer.
+    std::thread::spawn(move || {
+        while done.recv_timeout(Duration::from_millis(20)) == Err(RecvTimeoutError::Timeout) {
+            for dead in threads(pid).into_iter().filter(|thread| !is_alive(*thread)).filter_map(Pid::from_raw)
+            {
+                waitpid(Some(dead), WaitOptions::NOHANG).ok();
+            }
+        }
+    });
+    let seized = threads(pid).into_iter().filter(|thread| give(Order::Seize, *thread)).count();
+    drop(working);
+    seized > 0
 }
 
 /// Stops its threads until `next_program` is called, and gives the address of each. `None` if one still runs.

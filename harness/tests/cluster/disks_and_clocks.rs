@@ -1,12 +1,13 @@
-//! Disks leave nothing on the host, and give way to folders where they cannot be had.
+//! Disks and clocks neither hang nor leave anything on the host, and folders stand in where there are no disks.
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
 use crate::support::files::{check, entries, fixture, only_run};
 use crate::support::process::{Launch, poll, processes};
-use crate::support::unkind::{Turn, assert_nothing_is_left, run, unkind};
+use crate::support::unkind::{BINARY, Turn, assert_nothing_is_left, run, unkind};
 
 /// Loop devices in use, FUSE mounts of ours, and agents, of which one traces.
 fn footprint() -> [usize; 3] {
@@ -29,6 +30,13 @@ fn after_sigkill_amid_stalled_disks_and_a_moved_clock_clean_leaves_nothing() {
     assert_nothing_is_left(&unkind("clean").exits(0));
     poll(Duration::from_secs(10), || (footprint() == before).then_some(()));
     assert_eq!(footprint(), before);
+}
+
+#[test]
+fn the_tracer_of_clocks_starts_while_threaded_programs_call_exec() {
+    let _turn = Turn::take();
+    let alone = ["--pid", "--fork", "--kill-child", "--mount-proc", "python3"];
+    Command::new("unshare").args(alone).arg(fixture("busy-tracer.py")).arg(BINARY).exits(0);
 }
 
 #[test]
