@@ -17,8 +17,9 @@ use crate::inside::disks::store::folder_of;
 use crate::inside::filing::discard;
 use crate::inside::output::announce;
 use crate::protocol::{DRIVER, DiskName, ZONE_LABEL};
+use crate::wait::seconds;
 
-const REGISTRY: &str = "/var/lib/kubelet/plugins_registry";
+const SOCKET: &str = "/var/lib/kubelet/plugins_registry/unkind.sock";
 const STAGES_VOLUMES: i32 = 1;
 
 #[derive(Message)]
@@ -29,6 +30,12 @@ struct PluginInfo {
     name: String,
     #[prost(string, repeated, tag = 4)]
     versions: Vec<String>,
+}
+
+#[derive(Message)]
+struct RegistrationStatus {
+    #[prost(bool, tag = 1)]
+    is_registered: bool,
 }
 
 #[derive(Message)]
@@ -100,6 +107,19 @@ struct Plugin {
     busy: Mutex<BTreeSet<DiskName>>,
 }
 
+/// A kubelet cannot register a plugin while the API is down, and tries again only when a socket appears.
+fn offer_again() -> std::io::Result<()> {
+    std::thread::sleep(seconds(1));
+    let hidden = Path::new(SOCKET).with_file_name(".unkind");
+    fs::rename(SOCKET, &hidden).and_then(|()| fs::rename(hidden, SOCKET))
+}
+
+/// Only an empty folder is removed, so a mount that stays loses no data.
+fn withdraw(target: &Path) -> Result<()> {
+    unmount(target)?;
+    if target.exists() { Ok(fs::remove_dir(target)?) } else { Ok(()) }
+}
+
 impl Plugin {
     fn work_on(&self, volume: &str, work: impl FnOnce(&DiskName) -> Result<()>) -> Result<Vec<u8>> {
         let (disk, busy) =
@@ -124,7 +144,12 @@ impl Plugin {
                 let (kind, name) = ("CSIPlugin".to_owned(), DRIVER.to_owned());
                 Ok(PluginInfo { kind, name, versions: vec!["1.0.0".to_owned()] }.encode_to_vec())
             }
-            "NotifyRegistrationStatus" => Ok(Vec::new()),
+            "NotifyRegistrationStatus" => {
+                if !RegistrationStatus::decode(request)?.is_registered {
+                    std::thread::spawn(|| offer_again().inspect_err(|error| eprintln!("{error}")));
+                }
+                Ok(Vec::new())
+            }
             "NodeGetInfo" => {
                 let within =
                     |zone: &Name| Topology { segments: [(ZONE_LABEL.to_owned(), zone.to_string())].into() };
@@ -153,7 +178,7 @@ impl Plugin {
             }
             "NodeUnpublishVolume" => {
                 let Withdraw { volume, path } = Message::decode(request)?;
-                self.work_on(&volume, |_| unmount(path.as_ref()).and_then(|()| discard(path.as_ref())))
+                self.work_on(&volume, |_| withdraw(path.as_ref()))
             }
             "NodeUnstageVolume" => {
                 let Withdraw { volume, path } = Message::decode(request)?;
@@ -165,10 +190,9 @@ impl Plugin {
 }
 
 pub fn serve(node: Hostname, zone: Option<Name>) -> Result<()> {
-    let (plugin, socket) =
-        (Plugin { node, zone, busy: Mutex::default() }, Path::new(REGISTRY).join("unkind.sock"));
-    fs::create_dir_all(REGISTRY)?;
-    discard(&socket)?;
+    let (plugin, socket) = (Plugin { node, zone, busy: Mutex::default() }, Path::new(SOCKET));
+    fs::create_dir_all(socket.parent().unwrap_or(socket))?;
+    discard(socket)?;
     let listener = UnixListener::bind(socket)?;
     announce()?;
     let answer = |method: &str, request: &[u8]| {
