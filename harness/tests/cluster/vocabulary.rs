@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::PathBuf;
 
 use serde_yaml::Value as Yaml;
 
@@ -10,16 +11,23 @@ use crate::support::process::Launch;
 use crate::support::unkind::{Turn, assert_nothing_is_left, prepare, run, unkind};
 
 const FOLDER: &str = "harness/tests/vocabulary";
+/// Their probes start many commands in pods, which takes most of two cores.
+const HEAVY: [&str; 3] = ["clocks.yaml", "disks.yaml", "store.yaml"];
 /// The keys of a probe that do not name its kind.
 const PROBE_SETTINGS: [&str; 4] = ["every", "timeout", "baseline", "may-be-empty"];
 
 #[test]
 fn every_fault_shows_its_effect_and_every_heal_undoes_it() {
     let _turn = Turn::take();
-    let out = tempfile::tempdir().unwrap();
     // Building an image beside a running scenario would starve it.
     prepare(FOLDER).exits(0);
-    assert_nothing_is_left(&run(FOLDER, out.path()).args(["--jobs", "2"]).exits(0));
+    let is_heavy = |file: &PathBuf| HEAVY.iter().any(|name| file.ends_with(name));
+    let (heavy, light): (Vec<_>, Vec<_>) =
+        files_under(&repository().join(FOLDER)).into_iter().partition(is_heavy);
+    for (files, jobs) in [(heavy, "1"), (light, "2")] {
+        let (out, (first, rest)) = (tempfile::tempdir().unwrap(), files.split_first().unwrap());
+        assert_nothing_is_left(&run(first, out.path()).args(rest).args(["--jobs", jobs]).exits(0));
+    }
 }
 
 #[test]
