@@ -57,8 +57,8 @@ struct State {
     serial: u16,
     is_measured: bool,
     has_disks: bool,
-    /// The archives that were imported into each node.
-    images: BTreeMap<Hostname, BTreeSet<PathBuf>>,
+    /// The archives that were imported into each node, in order, since a later one may take over a name.
+    images: BTreeMap<Hostname, Vec<PathBuf>>,
 }
 
 impl Machines {
@@ -113,14 +113,14 @@ impl Machines {
 
     pub async fn import_image(&self, archive: &Path, nodes: &[Hostname]) -> Result<()> {
         for node in nodes {
-            self.state().images.entry(*node).or_default().insert(archive.to_owned());
+            self.state().images.entry(*node).or_default().push(archive.to_owned());
         }
         try_join_all(nodes.iter().map(|node| async { self.get(*node).import_image(archive).await }))
             .await
             .map(drop)
     }
 
-    pub fn images_of(&self, node: Hostname) -> BTreeSet<PathBuf> {
+    pub fn images_of(&self, node: Hostname) -> Vec<PathBuf> {
         self.state().images.get(&node).cloned().unwrap_or_default()
     }
 
