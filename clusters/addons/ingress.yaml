@@ -13,6 +13,9 @@ rules:
   - apiGroups: ["", discovery.k8s.io, networking.k8s.io]
     resources: [services, secrets, nodes, endpointslices, ingresses, ingressclasses]
     verbs: [get, list, watch]
+  # For the Gateway API, which is turned on if the scenario brings its kinds.
+  - {apiGroups: [""], resources: [namespaces, configmaps], verbs: [get, list, watch]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: ["*"], verbs: [get, list, watch, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -48,6 +51,8 @@ spec:
           command: [traefik]
           args:
             - --entrypoints.web.address=:80
+            - --entrypoints.websecure.address=:443
+            - --entrypoints.websecure.http.tls
             - --providers.kubernetesingress
             # A Service without endpoints gives 503, as other controllers do, and not 404.
             - --providers.kubernetesingress.allowemptyservices

@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use futures::future::{BoxFuture, try_join_all};
-use unkind_core::vocabulary::values::{Span, Words};
-use unkind_core::vocabulary::{Component, Group, Scope, Target, VersionRequest};
+use unkind_agent::wait::{seconds, until};
+use unkind_core::vocabulary::values::{Count, Span, Words};
+use unkind_core::vocabulary::{Component, Group, Pods, Scope, Target, VersionRequest};
 
 use super::overlaps::Overlaps;
 use super::proof::Proof;
@@ -37,9 +38,14 @@ pub trait Act: Send + Sync {
         false
     }
 
-    /// The command line that the scenario gives it.
-    fn command(&self) -> Option<&Words> {
-        None
+    /// The command lines that the scenario gives it.
+    fn commands(&self) -> Vec<&Words> {
+        Vec::new()
+    }
+
+    /// The images that its files name, as far as that can be told without a cluster.
+    fn images(&self, _folder: &Path) -> Vec<String> {
+        Vec::new()
     }
 
     /// The versions that it needs beside the cluster's own.
@@ -64,6 +70,34 @@ pub struct Stage<'a> {
     /// The step's title; `None` in the set-up.
     pub step: Option<&'a str>,
     pub overlaps: &'a Overlaps,
+}
+
+impl Stage<'_> {
+    /// The first `count` by name of those that run on these targets, or with no `count` all of the pods.
+    pub async fn pick(&self, pods: &Pods, count: Option<Count>, on: &[Target]) -> Result<Pods> {
+        let Some(Count(count)) = count else { return Ok(pods.clone()) };
+        let nodes = if on.is_empty() { self.cluster.shape.nodes() } else { self.cluster.resolve(on).await? };
+        // We hear of a new pod a moment after it has started.
+        let names = until(seconds(2), "the pods", || async {
+            let names = self.cluster.pods.names(pods, &nodes);
+            ensure!(
+                names.len() >= count,
+                "`count` is {count}, and {} running pods match {pods}",
+                names.len()
+            );
+            Ok(names.into_iter().take(count).collect())
+        });
+        let picked = pods.clone().named(names.await?);
+        self.cluster
+            .teller
+            .note(format!("{}: of {pods}, `count` picked {picked}", self.step.unwrap_or("the set-up")));
+        Ok(picked)
+    }
+}
+
+pub fn goes_with_pods(count: Option<Count>, pods: Option<&Pods>) -> Result<()> {
+    ensure!(count.is_none() || pods.is_some(), "`count` goes with `pods`");
+    Ok(())
 }
 
 /// A confirmed action.
@@ -111,15 +145,16 @@ where
             }
         }
     }
+    Ok(together(results))
+}
+
+/// Several confirmed actions as one.
+pub fn together(mut results: Vec<Done>) -> Done {
     let proofs: Vec<_> = results.iter_mut().flat_map(|done| std::mem::take(&mut done.proofs)).collect();
     let (details, heals): (Vec<_>, Vec<_>) = results.into_iter().map(|done| (done.detail, done.heal)).unzip();
     let (done, heals) =
         (Done::new(details.join("; ")).shown_by(proofs), heals.into_iter().flatten().collect::<Vec<_>>());
-    Ok(if heals.is_empty() {
-        done
-    } else {
-        done.healed_by(async { Ok(try_join_all(heals).await?.join("; ")) })
-    })
+    if heals.is_empty() { done } else { done.healed_by(async { Ok(try_join_all(heals).await?.join("; ")) }) }
 }
 
 pub fn all() -> Vec<Target> {

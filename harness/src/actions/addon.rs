@@ -4,11 +4,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::prelude::*;
+use super::review::review_in_step;
 use super::tls_secret;
 use crate::cluster::{Cluster, addon};
 use crate::supply::Supply;
 
-/// Installs a built-in add-on. `ingress` is Traefik, on port 80 of the shape's `ingress-node`. `edge`
+/// Installs a built-in add-on. `ingress` is Traefik, on ports 80 and 443 of the shape's `ingress-node`. `edge`
 /// is HAProxy, on a machine in front of it. `webhook` is a mutating webhook that fails closed: in
 /// namespace `webhook`, it adds `injected=true` to pods labelled `inject=true`.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -71,6 +72,7 @@ impl Act for InstallAddon {
         if stage.step.is_some() || self.name != Addon::Ingress {
             stage.cluster.objects.await_ready(&std::mem::take(&mut awaited)).await?;
         }
+        review_in_step(stage).await;
         Ok(Done { awaited, ..Done::new(detail) })
     }
 }

@@ -4,8 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::act::{Remark, gist};
 use super::delete::delete_paths;
+use super::image::load_named;
+use super::inert;
 use super::prelude::*;
+use super::review::review_in_step;
 use crate::cluster::rank;
+use crate::input::images::named_in;
 use crate::input::manifest::{self, Found, Manifest};
 
 /// Applies manifests, CRDs before their objects. In `setup` it waits until they are ready.
@@ -13,7 +17,11 @@ use crate::input::manifest::{self, Found, Manifest};
 #[serde(deny_unknown_fields)]
 pub struct Apply {
     /// Files or folders. A folder is read with all below it, and what is no manifest there is passed over.
+    #[serde(default)]
     path: Vec<PathBuf>,
+    /// Objects that are written here, or texts that hold some. They come after those of `path`.
+    #[serde(default)]
+    objects: Vec<serde_json::Value>,
     /// For objects that name none: `default` by default.
     namespace: Option<Name>,
 }
@@ -36,7 +44,9 @@ type Applied = Vec<(String, Manifest)>;
 async fn apply(stage: &Stage<'_>, found: &Found, namespace: Option<&str>) -> Result<(Done, Applied)> {
     let mut manifests = stage.cluster.objects.read_with_kubectl(&found.documents).await?;
     manifests.sort_by_key(rank);
+    load_named(stage, &manifest::values(&manifests)).await?;
     let paths = stage.cluster.objects.apply(&manifests, namespace).await?;
+    review_in_step(stage).await;
     if stage.step.is_none() {
         stage.cluster.objects.await_ready(&paths).await?;
     }
@@ -46,9 +56,13 @@ async fn apply(stage: &Stage<'_>, found: &Found, namespace: Option<&str>) -> Res
 
 impl Apply {
     fn read(&self, folder: &Path) -> Result<Found> {
-        ensure!(!self.path.is_empty(), "the list of paths is empty");
+        ensure!(!self.path.is_empty() || !self.objects.is_empty(), "give `path` or `objects`");
         let mut found = Found::default();
-        self.path.iter().try_for_each(|path| found.read(&folder.join(path))).map(|()| found)
+        self.path.iter().try_for_each(|path| found.read(&folder.join(path)))?;
+        for (object, number) in self.objects.iter().zip(1..) {
+            found.take_inline(&format!("item {number} of `objects`"), object)?;
+        }
+        Ok(found)
     }
 
     async fn apply(&self, stage: &Stage<'_>) -> Result<(Done, Applied)> {
@@ -60,6 +74,10 @@ impl Apply {
 impl Act for Apply {
     fn validate(&self, scope: &Scope) -> Result<()> {
         self.read(scope.folder).map(drop)
+    }
+
+    fn images(&self, folder: &Path) -> Vec<String> {
+        named_in(&manifest::values(&self.read(folder).unwrap_or_default().objects)).into_keys().collect()
     }
 
     fn remarks(&self, folder: &Path) -> Vec<Remark> {
@@ -95,6 +113,14 @@ impl Act for Plant {
         let (done, applied) = self.0.apply(stage).await?;
         let (namespace, mut paths) = (self.0.namespace.clone(), Vec::new());
         for (path, manifest) in applied {
+            if inert::KINDS.iter().any(|(kind, _)| *kind == manifest.kind) {
+                // A controller of the user's own may need a moment to give a LoadBalancer its address.
+                let acts = || async {
+                    let why = inert::why(&cluster, &manifest.kind, &cluster.api.get(&path).await?).await?;
+                    why.map_or(Ok(()), |why| Err(anyhow::anyhow!(why)))
+                };
+                until(seconds(3), "its effect", acts).await?;
+            }
             let mut books = overlaps.books();
             let earlier = books.planted.insert(path.clone(), manifest);
             books.plants.cover(id, path.clone(), earlier);

@@ -21,6 +21,8 @@ pub struct Clock {
     component: Option<Component>,
     /// The pods, with those that replace them on any node.
     pods: Option<Pods>,
+    /// Only so many of the pods: the first by name.
+    count: Option<Count>,
     /// Only the pods' containers of this name.
     container: Option<Name>,
     /// How far, as in `-10m` or `400d`.
@@ -71,7 +73,8 @@ async fn count(cluster: &Cluster, host: Hostname, shift: &ClockShift) -> Result<
 }
 
 impl Clock {
-    async fn victims(&self, cluster: &Cluster) -> Result<Vec<(Hostname, Processes)>> {
+    async fn victims(&self, stage: &Stage<'_>) -> Result<Vec<(Hostname, Processes)>> {
+        let cluster = stage.cluster;
         if let Some(component) = self.component {
             let on = |host| {
                 let process = cluster.components.process(component, host);
@@ -79,7 +82,7 @@ impl Clock {
             };
             return Ok(cluster.resolve_for(component, &self.node).await?.into_iter().map(on).collect());
         }
-        let pods = self.pods.clone().context("no victim")?;
+        let pods = stage.pick(self.pods.as_ref().context("no victim")?, self.count, &self.node).await?;
         cluster.pods.hosting(&pods)?;
         let containers = cluster.pods.choose(pods, self.container.as_deref().map(Into::into));
         let hosts = cluster.resolve(&self.node).await?.into_iter();
@@ -91,6 +94,7 @@ impl Clock {
 #[async_trait]
 impl Act for Clock {
     fn validate(&self, scope: &Scope) -> Result<()> {
+        goes_with_pods(self.count, self.pods.as_ref())?;
         ensure!(self.component.is_some() != self.pods.is_some(), "give either `component` or `pods`");
         ensure!(self.container.is_none() || self.pods.is_some(), "`container` goes with `pods`");
         ensure!(self.by.nanoseconds != 0, "`by` must not be 0");
@@ -100,7 +104,7 @@ impl Act for Clock {
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
         let (cluster, overlaps, id) =
             (stage.cluster.clone(), stage.overlaps.clone(), stage.cluster.machines.serial());
-        let victims = self.victims(&cluster).await?;
+        let victims = self.victims(stage).await?;
         let shift = |(host, whose)| async move {
             let shift = ClockShift { whose, nanoseconds: self.by.nanoseconds };
             revise(stage.cluster, stage.overlaps, host, id, Some(shift.clone())).await?;

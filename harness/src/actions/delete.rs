@@ -16,6 +16,8 @@ pub struct Delete {
     object: ObjectRef,
     /// A label selector.
     selector: Option<Selector>,
+    /// Only so many of those that it selects: the first by name.
+    count: Option<Count>,
     /// `default` by default.
     namespace: Option<Name>,
 }
@@ -59,6 +61,7 @@ impl Act for Delete {
             self.object.name.is_some() != self.selector.is_some(),
             "give either a name, as in `pod/web`, or a `selector`"
         );
+        ensure!(self.count.is_none() || self.selector.is_some(), "`count` goes with `selector`");
         Ok(())
     }
 
@@ -67,7 +70,13 @@ impl Act for Delete {
         let mut location = api.locate(&self.object, self.namespace.as_deref()).await?;
         location.selector.clone_from(&self.selector);
         let list = api.list(&location).await?;
-        let names = items(&list).iter().map(name_of).collect::<Result<Vec<_>>>()?;
+        let counts =
+            |object: &&Value| self.count.is_none() || object["metadata"]["deletionTimestamp"].is_null();
+        let mut names = items(&list).iter().filter(counts).map(name_of).collect::<Result<Vec<_>>>()?;
+        if let Some(Count(count)) = self.count {
+            ensure!(names.len() >= count, "`count` is {count}, and {} objects match", names.len());
+            names.truncate(count);
+        }
         ensure!(!names.is_empty(), "no {} matches", self.object);
         let mut unowned = Vec::new();
         for name in &names {

@@ -26,6 +26,8 @@ const LONGEST_DELAY: Span = Span(seconds(60));
 pub struct Disk {
     /// The pods whose claims are hit. Give this or `member`.
     pods: Option<Pods>,
+    /// Only so many of the pods: the first by name.
+    count: Option<Count>,
     /// etcd's members. The cluster needs `durable-etcd: true`.
     #[serde(default)]
     member: Vec<Target>,
@@ -113,6 +115,7 @@ async fn afflict(
 #[async_trait]
 impl Act for Disk {
     fn validate(&self, scope: &Scope) -> Result<()> {
+        goes_with_pods(self.count, self.pods.as_ref())?;
         self.ailment()?;
         ensure!(self.pods.is_some() == self.member.is_empty(), "give either `pods` or `member`");
         if self.pods.is_some() {
@@ -124,7 +127,7 @@ impl Act for Disk {
 
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
         let disks = match &self.pods {
-            Some(pods) => disks_of_pods(stage.cluster, pods).await?,
+            Some(pods) => disks_of_pods(stage.cluster, &stage.pick(pods, self.count, &[]).await?).await?,
             None => disks_of_members(stage.cluster, &self.member).await?,
         };
         let ailment = self.ailment()?;

@@ -47,6 +47,10 @@ impl Place {
         Self::of(&["spec", "replicas"])
     }
 
+    pub fn unschedulable() -> Self {
+        Self::of(&["spec", "unschedulable"])
+    }
+
     /// The rest of the way, if it lies inside `outer`.
     pub fn inside(&self, outer: &Self) -> Option<Self> {
         self.0.strip_prefix(&outer.0[..]).filter(|rest| !rest.is_empty()).map(|rest| Self(rest.to_vec()))

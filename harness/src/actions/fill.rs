@@ -23,6 +23,8 @@ pub struct Fill {
     node: Vec<Target>,
     /// The pods whose claims are filled.
     pods: Option<Pods>,
+    /// Only so many of the pods: the first by name.
+    count: Option<Count>,
     /// How much stays free: nothing by default.
     leave: Option<Size>,
     /// One at a time, this far apart.
@@ -85,6 +87,7 @@ impl Fill {
 #[async_trait]
 impl Act for Fill {
     fn validate(&self, scope: &Scope) -> Result<()> {
+        goes_with_pods(self.count, self.pods.as_ref())?;
         let path = match (&self.path, &self.pods, self.node.is_empty()) {
             (Some(path), None, false) => path,
             (None, Some(_), true) => return Ok(()),
@@ -99,6 +102,7 @@ impl Act for Fill {
 
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
         if let Some(pods) = &self.pods {
+            let pods = &stage.pick(pods, self.count, &[]).await?;
             return each(disks_of_pods(stage.cluster, pods).await?, self.every, |(machine, mounted)| {
                 self.fill(
                     stage,

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use serde::de::{Deserializer, Error, Visitor};
 
+use super::image::load_named;
 use super::prelude::*;
+use super::review::review_in_step;
 use crate::input::manifest;
 use crate::supply::Supply;
 
@@ -92,15 +94,33 @@ impl Act for Helm {
             (self.release.as_deref().unwrap_or("app"), self.namespace.as_deref().unwrap_or("default"));
         let program = stage.supply.helm().await?;
         let helm = || stage.cluster.tools.helm(&program).args(["--namespace", namespace]);
-        let mut install = helm().args(["upgrade", "--install", "--create-namespace", release]);
-        install = install.arg(std::path::absolute(stage.folder.join(&self.chart))?);
+        let mut chart =
+            vec![release.into(), std::path::absolute(stage.folder.join(&self.chart))?.into_os_string()];
         for file in &self.values {
-            install = install.arg("--values").arg(std::path::absolute(stage.folder.join(file))?);
+            chart.extend(["--values".into(), std::path::absolute(stage.folder.join(file))?.into()]);
         }
-        install.args(self.set.iter().map(|(path, value)| value.flag(path))).hiding_arguments().run().await?;
+        chart.extend(self.set.iter().map(|(path, value)| value.flag(path).into()));
+        if stage.step.is_none() {
+            // Hooks run during the install, and need their images first. What is wrong, the install will say.
+            let version = stage.cluster.api.get("/version").await?;
+            let version = ["--kube-version", version["gitVersion"].as_str().unwrap_or_default()];
+            let rendered =
+                helm().args(["template", "--skip-tests"]).args(version).args(&chart).hiding_arguments();
+            let found =
+                rendered.run().await.and_then(|text| manifest::parse(release, &text)).unwrap_or_default();
+            load_named(stage, &manifest::values(&found.objects)).await?;
+        }
+        helm()
+            .args(["upgrade", "--install", "--create-namespace"])
+            .args(&chart)
+            .hiding_arguments()
+            .run()
+            .await?;
 
         let manifests =
             manifest::parse(release, &helm().args(["get", "manifest", release]).run().await?)?.objects;
+        load_named(stage, &manifest::values(&manifests)).await?;
+        review_in_step(stage).await;
         if stage.step.is_none() {
             let paths =
                 manifests.iter().map(|manifest| stage.cluster.objects.path_of(manifest, Some(namespace)));

@@ -1,7 +1,14 @@
 //! Running kubectl.
 
-use super::act::gist;
+use std::path::Path;
+
+use super::image::load_for_cluster;
 use super::prelude::*;
+use super::review::review_in_step;
+use crate::cluster::Cluster;
+
+/// The commands that can bring new objects or images.
+const CREATING: [&str; 7] = ["apply", "autoscale", "create", "expose", "replace", "run", "set"];
 
 /// Runs the cluster's own kubectl, in the scenario's folder.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -12,33 +19,59 @@ pub struct Kubectl {
     /// Whether the run goes on if it fails.
     #[serde(default)]
     may_fail: bool,
+    /// Whether the command is the scenario's fault, which `--without-faults` leaves out.
+    #[serde(default)]
+    fault: bool,
+    /// The arguments that heal it. With this it is a fault.
+    undo: Option<Words>,
+}
+
+/// Says how it went, and whether it succeeded.
+async fn run(cluster: &Cluster, folder: &Path, words: &Words, may_fail: bool) -> Result<(String, bool)> {
+    // Arguments may hold a Secret's value, and so may what is read from one.
+    let is_secret = words.0.iter().any(|word| word.starts_with("secret"));
+    let shown = if is_secret { "a Secret".to_owned() } else { words.to_string() };
+    let kubectl = cluster.tools.kubectl().args(&words.0).in_folder(folder).limit(seconds(600));
+    let executed = match if is_secret { kubectl.hiding_arguments() } else { kubectl }.execute().await {
+        Err(error) if may_fail => return Ok((format!("{shown}: {error}"), false)),
+        ended => ended?,
+    };
+    if !is_secret {
+        cluster.teller.printed(format!("kubectl {words}"), &executed);
+    }
+    match executed.status {
+        status if status != 0 && may_fail => Ok((format!("{shown}: it ended with status {status}"), false)),
+        _ => executed.checked(&format!("`{shown}`")).map(|_| (shown, true)),
+    }
 }
 
 #[async_trait]
 impl Act for Kubectl {
     fn validate(&self, _: &Scope) -> Result<()> {
-        ensure!(self.run.0.first().is_none_or(|word| word != "kubectl"), "leave out the word `kubectl`");
+        let is_named = |words: &&Words| words.0.first().is_some_and(|word| word == "kubectl");
+        ensure!(!self.commands().iter().any(is_named), "leave out the word `kubectl`");
         Ok(())
     }
 
-    fn command(&self) -> Option<&Words> {
-        Some(&self.run)
+    fn is_declared_fault(&self) -> bool {
+        self.fault || self.undo.is_some()
+    }
+
+    fn commands(&self) -> Vec<&Words> {
+        [&self.run].into_iter().chain(&self.undo).collect()
     }
 
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
-        // Arguments may hold a Secret's value, and so may what is read from one.
-        let is_secret = self.run.0.iter().any(|word| word.starts_with("secret"));
-        let kubectl =
-            stage.cluster.tools.kubectl().args(&self.run.0).in_folder(stage.folder).limit(seconds(600));
-        let shown = |output: &str| {
-            if is_secret { "a Secret".to_owned() } else { format!("{}: {}", self.run, gist(output)) }
-        };
-        match if is_secret { kubectl.hiding_arguments() } else { kubectl }.run().await {
-            Ok(output) => Ok(Done::new(shown(&output))),
-            Err(error) if self.may_fail => {
-                Ok(Done::new(shown(format!("{error:#}").lines().last().unwrap_or_default())))
-            }
-            Err(error) => Err(error),
+        let (detail, succeeded) = run(stage.cluster, stage.folder, &self.run, self.may_fail).await?;
+        if succeeded && self.run.0.iter().any(|word| CREATING.contains(&word.as_str())) {
+            load_for_cluster(stage).await?;
+            review_in_step(stage).await;
         }
+        let (cluster, folder, may_fail) = (stage.cluster.clone(), stage.folder.to_owned(), self.may_fail);
+        Ok(match self.undo.clone() {
+            Some(undo) => Done::new(detail)
+                .healed_by(async move { Ok(run(&cluster, &folder, &undo, may_fail).await?.0) }),
+            None => Done::new(detail),
+        })
     }
 }

@@ -21,6 +21,8 @@ pub struct Victim {
     component: Option<Component>,
     /// The pods whose containers are hit.
     pods: Option<Pods>,
+    /// Only so many of the pods: the first by name.
+    count: Option<Count>,
     /// Only the pods' containers of this name.
     container: Option<Name>,
     /// Wherever it runs, by default.
@@ -32,6 +34,7 @@ pub struct Victim {
 
 impl Victim {
     fn validate(&self, scope: &Scope) -> Result<()> {
+        goes_with_pods(self.count, self.pods.as_ref())?;
         ensure!(self.component.is_some() != self.pods.is_some(), "give either `component` or `pods`");
         ensure!(self.container.is_none() || self.pods.is_some(), "`container` goes with `pods`");
         scope.shape.runs(self.component.unwrap_or(Component::Kubelet), &self.node)
@@ -43,7 +46,7 @@ impl Victim {
             let hosts = cluster.resolve_for(component, &self.node).await?;
             return Ok(hosts.into_iter().map(|host| cluster.components.process(component, host)).collect());
         }
-        let pods = self.pods.clone().context("no victim")?;
+        let pods = stage.pick(self.pods.as_ref().context("no victim")?, self.count, &self.node).await?;
         let hosting = cluster.pods.hosting(&pods);
         let name = format!("{} of {pods}", self.container.as_deref().unwrap_or("each container"));
         let supervisor =
@@ -66,6 +69,9 @@ impl Victim {
             }
         } else {
             hosts = cluster.resolve(&self.node).await?;
+            hosts.retain(|host| {
+                self.count.is_none() || hosting.as_ref().is_ok_and(|hosts| hosts.contains(host))
+            });
         }
         Ok(hosts.into_iter().map(process).collect())
     }

@@ -6,8 +6,8 @@ use unkind_core::vocabulary::Nature;
 
 use super::act::Act;
 use super::{
-    addon, apply, certificate, clock, clone, configure, delete, disk, dns, etcd, exec, fill, helm, image,
-    kubectl, load, network, node, patch, pressure, process, swap, tls_secret, upgrade,
+    addon, apply, certificate, clock, clone, configure, delete, disk, dns, drain, etcd, exec, fill, helm,
+    image, kubectl, load, network, node, patch, pressure, process, rollout, swap, tls_secret, upgrade, write,
 };
 
 macro_rules! actions {
@@ -59,6 +59,8 @@ actions! {
     "freeze" Freeze(node::Freeze) Fault,
     "shutdown" Shutdown(node::Shutdown) Fault,
     "node-replace" NodeReplace(node::NodeReplace) Fault,
+    "drain" Drain(drain::Drain) Fault,
+    "rollout" Rollout(rollout::Rollout) Fault,
     "clock" Clock(clock::Clock) Fault,
     "partition" Partition(network::partition::Partition) Fault,
     "loss" Loss(network::loss::Loss) Fault,
@@ -94,6 +96,7 @@ actions! {
     "image" Image(image::LoadImage) Plain,
     "addon" Addon(addon::InstallAddon) Plain,
     "tls-secret" TlsSecret(tls_secret::TlsSecret) Plain,
+    "write" Write(write::WriteFile) Plain,
     "kubectl" Kubectl(kubectl::Kubectl) Plain,
     "exec" Exec(exec::Exec) Plain,
 }
@@ -102,15 +105,16 @@ impl Action {
     /// Whether it, or its heal, can start a process that a fault holds down, or empty a volume.
     pub fn may_undo_faults(&self) -> bool {
         use Action::*;
-        matches!(self, Stop(_) | Kill(_) | Restart(_) | Configure(_) | Swap(_) | Upgrade(_) | Exec(_))
-            || matches!(
-                self,
-                NodeStop(_) | Reboot(_) | EtcdSplit(_) | EtcdWipe(_) | EtcdEmpty(_) | EtcdRestore(_)
-            )
-            || matches!(
-                self,
-                EtcdLoseQuorum(_) | EtcdRemove(_) | EtcdExhaustQuota(_) | Shutdown(_) | NodeReplace(_)
-            )
+        matches!(
+            self,
+            Stop(_) | Kill(_) | Restart(_) | Configure(_) | Swap(_) | Upgrade(_) | Exec(_) | Write(_)
+        ) || matches!(
+            self,
+            NodeStop(_) | Reboot(_) | EtcdSplit(_) | EtcdWipe(_) | EtcdEmpty(_) | EtcdRestore(_)
+        ) || matches!(
+            self,
+            EtcdLoseQuorum(_) | EtcdRemove(_) | EtcdExhaustQuota(_) | Shutdown(_) | NodeReplace(_)
+        )
     }
 
     /// Whether it is over once it is confirmed, and leaves nothing to heal.
@@ -118,5 +122,7 @@ impl Action {
         use Action::*;
         matches!(self, Kill(_) | Restart(_) | Reboot(_) | NodeReplace(_) | Swap(_) | Upgrade(_))
             || matches!(self, EtcdRestore(_) | EtcdMoveLeader(_) | EtcdCompact(_) | EtcdDefragment(_))
+            || matches!(self, Rollout(_))
+            || (matches!(self, Exec(_) | Kubectl(_)) && self.commands().len() == 1)
     }
 }

@@ -39,11 +39,7 @@ pub fn explore(args: ExploreArgs, terminal: &Terminal) -> Result<Exit> {
     let out = report_folder(out.as_deref())?;
     let effort = Effort { seed, budget: budget.0, jobs: jobs.map(NonZeroUsize::get) };
     launch.with_invocation(sourcing, &plan.shape, terminal, async |invocation| {
-        interruptible(
-            &invocation.interrupt,
-            fetch(invocation.supply()?, &plan.shape, plan.actions().collect()),
-        )
-        .await?;
+        interruptible(&invocation.interrupt, fetch(invocation.supply()?, &plan.shape, Some(&plan))).await?;
         let report = crate::explore::explore(invocation, &plan, effort, &out).await?;
         suite::publish(&report, &out, terminal).map(Exit::from)
     })

@@ -35,15 +35,15 @@ pub fn prepare(arguments: PrepareArgs, terminal: &Terminal) -> Result<Exit> {
     let launch = Launch::choose_engine()?;
     admit(sourcing.source.or(launch.endpoint().map(Source::default_for)))?;
 
-    let mut needs: Vec<_> = plans.iter().map(|plan| (&plan.shape, plan.actions().collect())).collect();
-    needs.extend(bare.iter().map(|shape| (shape, Vec::new())));
+    let mut needs: Vec<_> = plans.iter().map(|plan| (&plan.shape, Some(plan))).collect();
+    needs.extend(bare.iter().map(|shape| (shape, None)));
     let first = needs.first().map(|(shape, _)| Shape::clone(shape)).unwrap_or_default();
     launch.with_invocation(sourcing, &first, terminal, async |invocation| {
         let supply = invocation.supply()?;
         admit(Some(invocation.source))?;
         let mut images = BTreeSet::new();
-        for (shape, actions) in needs {
-            let parts = interruptible(&invocation.interrupt, fetch(supply, shape, actions)).await?;
+        for (shape, plan) in needs {
+            let parts = interruptible(&invocation.interrupt, fetch(supply, shape, plan)).await?;
             images.extend(parts.haproxy.into_iter().chain([parts.node_image]));
         }
         if let Some(file) = list_images {

@@ -26,11 +26,13 @@ pub fn scenarios(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
 pub fn plans(scenarios: &[Scenario], tags: &[String], overrides: &Overrides) -> Result<Vec<Plan>> {
     let (mut plans, mut problems, mut known_tags) = (Vec::new(), Vec::new(), BTreeSet::new());
     let mut undeclared: Vec<&String> = overrides.settings.keys().collect();
+    let mut declared = BTreeSet::new();
     for scenario in scenarios {
         let mut own = scenario.plans(overrides).map_err(|found| problems.extend(found.0)).unwrap_or_default();
         known_tags.extend(own.iter().flat_map(|plan| plan.tags.clone()));
         own.retain(|plan| tags.is_empty() || plan.tags.iter().any(|tag| tags.contains(tag)));
-        undeclared.retain(|name| own.is_empty() || !scenario.declares(name));
+        undeclared.retain(|name| own.is_empty() || scenario.parameters().all(|own| own != *name));
+        declared.extend(scenario.parameters().filter(|_| !own.is_empty()));
         plans.extend(own);
     }
     if !problems.is_empty() {
@@ -43,7 +45,6 @@ pub fn plans(scenarios: &[Scenario], tags: &[String], overrides: &Overrides) -> 
         ));
     }
     if let Some(name) = undeclared.first() {
-        let declared: BTreeSet<_> = plans.iter().flat_map(parameters).collect();
         return Err(refusal("--set", Mistake::unknown("parameter", name, &Vec::from_iter(declared))));
     }
     Ok(plans)
@@ -60,13 +61,6 @@ pub fn with_steps(plans: Vec<Plan>) -> Result<Vec<Plan>> {
         }
         None => Ok(plans),
     }
-}
-
-/// Only for a hint, so a file that cannot be read this way has none.
-fn parameters(plan: &Plan) -> Vec<String> {
-    let file: serde_yaml::Value = serde_yaml::from_str(&plan.text).unwrap_or_default();
-    let names = file["params"].as_mapping().into_iter().flat_map(serde_yaml::Mapping::keys);
-    names.filter_map(|name| name.as_str().map(str::to_owned)).collect()
 }
 
 /// Refuses a version that the source lacks, or with no source one that both lack.

@@ -72,6 +72,13 @@ impl Api {
         Ok(Self { client: kube::Config::clone(&self.config).try_into()?, ..self.clone() })
     }
 
+    /// The same API, for requests that count as another user's.
+    pub fn as_user(&self, user: &str) -> Result<Self> {
+        let mut config = kube::Config::clone(&self.config);
+        config.auth_info.impersonate = Some(user.to_owned());
+        Self { config: config.into(), ..self.clone() }.reconnected()
+    }
+
     pub async fn call(
         &self,
         method: Method,

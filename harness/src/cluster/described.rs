@@ -3,14 +3,17 @@
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 
-use k8s_openapi::api::core::v1::{Container, Pod};
+use k8s_openapi::api::core::v1::{Container, ContainerPort, Pod};
 use unkind_agent::protocol::Labels;
 
 use super::readiness;
 
 #[derive(Clone, Debug, Default)]
 pub struct Described {
+    pub name: String,
+    pub namespace: String,
     pub labels: Labels,
+    pub ports: Vec<ContainerPort>,
     pub address: Option<Ipv4Addr>,
     pub is_ready: bool,
     /// It is being deleted.
@@ -35,6 +38,14 @@ impl Described {
             ending.map(|container| container.name.clone()).collect()
         };
         Self {
+            name: pod.metadata.name.clone().unwrap_or_default(),
+            namespace: pod.metadata.namespace.clone().unwrap_or_default(),
+            ports: spec
+                .iter()
+                .flat_map(|spec| &spec.containers)
+                .flat_map(|container| container.ports.clone())
+                .flatten()
+                .collect(),
             labels: pod.metadata.labels.clone().unwrap_or_default(),
             address: pod.status.as_ref().and_then(|status| status.pod_ip.as_ref()?.parse().ok()),
             is_ready: readiness::is_ready_pod(pod),

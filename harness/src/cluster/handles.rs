@@ -8,6 +8,7 @@ use unkind_core::vocabulary::{Component, Group, Hostname, Shape, Target};
 use super::api::Api;
 use super::companions::Companions;
 use super::components::Components;
+use super::directory::Directory;
 use super::disks::Disks;
 use super::etcd::Etcd;
 use super::machines::Machines;
@@ -17,6 +18,7 @@ use super::objects::Objects;
 use super::pki::Pki;
 use super::pods::LivePods;
 use super::start::spares::Spares;
+use super::teller::Teller;
 use super::tools::Tools;
 use crate::supply::Parts;
 
@@ -31,10 +33,12 @@ pub struct Cluster {
     pub api: Api,
     pub objects: Objects,
     pub pods: LivePods,
+    pub directory: Directory,
     pub network: PodNetwork,
     pub disks: Disks,
     pub spares: Spares,
     pub tools: Tools,
+    pub teller: Teller,
 }
 
 impl Cluster {
@@ -48,6 +52,7 @@ impl Cluster {
                     vec![follower.context("no etcd member follows")?.0.host]
                 }
                 Target::Hosting(pods) => self.pods.hosting(pods)?,
+                Target::Labelled(selector) => self.directory.labelled(selector).await?,
                 fixed => self.shape.fixed_hosts(fixed).unwrap_or_default(),
             };
             for host in hosts {
@@ -58,6 +63,11 @@ impl Cluster {
             }
         }
         Ok(all)
+    }
+
+    /// The API server of one control plane.
+    pub async fn api_on(&self, host: Hostname) -> Result<Api> {
+        Api::new(&self.pki.local_kubeconfig(&self.machines.slot, host)).await
     }
 
     /// The first machine of a target.

@@ -26,7 +26,7 @@ use unkind_core::vocabulary::Hostname;
 
 use super::clock_offset::ClockOffset;
 use super::exec::{COMMAND_LIMIT, Commands};
-use super::exec_line::ExecLine;
+use super::line::{ExecLine, ScrapeLine};
 use super::slot::Slot;
 use crate::engine::{ContainerState, Engine};
 
@@ -80,6 +80,16 @@ impl Machine {
     pub async fn import_image(&self, archive: &Path) -> Result<()> {
         let imported = self.commands.execute(owned(&["sh", IMPORT, "-"]), open(archive).await?, seconds(600));
         imported.await?.checked("importing the image").map(drop)
+    }
+
+    /// In full, with their registry and their tag.
+    pub async fn image_names(&self) -> Result<Vec<String>> {
+        Ok(self
+            .run(&["ctr", "-n", "k8s.io", "images", "list", "-q"])
+            .await?
+            .lines()
+            .map(str::to_owned)
+            .collect())
     }
 
     async fn perform(&self, task: Task, input: impl AsyncRead + Unpin, limit: Duration) -> Result<Executed> {
@@ -161,7 +171,12 @@ impl Machine {
 
     /// Copies a program from here, so that anyone on the machine may run it.
     pub async fn upload(&self, program: &Path, to: &str) -> Result<()> {
-        self.feed(Task::Receive(to.into()), open(program).await?, COMMAND_LIMIT).await.map(drop)
+        self.put(to, open(program).await?, true).await
+    }
+
+    /// Anyone on the machine may read it.
+    pub async fn put(&self, path: &str, contents: impl AsyncRead + Unpin, is_program: bool) -> Result<()> {
+        self.feed(Task::Receive { path: path.into(), is_program }, contents, COMMAND_LIMIT).await.map(drop)
     }
 
     /// Says whether there was a file to move.
@@ -231,7 +246,11 @@ impl Machine {
 
     /// For many commands in containers, each of which would otherwise start an agent.
     pub fn exec_line(&self) -> ExecLine {
-        ExecLine::open(self.commands.clone())
+        ExecLine::open(self.commands.clone(), Task::ExecMany)
+    }
+
+    pub fn scrape_line(&self) -> ScrapeLine {
+        ScrapeLine::open(self.commands.clone(), Task::ScrapeMany)
     }
 
     pub async fn exec_in(
@@ -308,6 +327,11 @@ impl Machine {
 
     /// Sends a packet or two towards an address, whatever becomes of them.
     pub async fn knock(&self, address: SocketAddrV4) -> Result<()> {
-        self.ask(Task::Knock(address)).await
+        self.knock_from(None, address).await
+    }
+
+    /// With a `sandbox`, from the network of that process.
+    pub async fn knock_from(&self, sandbox: Option<i32>, address: SocketAddrV4) -> Result<()> {
+        self.ask(Task::Knock { address, sandbox }).await
     }
 }

@@ -42,6 +42,7 @@ fn from_pod_range(slot: &Slot, node: Hostname) -> Table {
             rule(Clause::MarkHas(MASQUERADED_BY_KUBE_PROXY)),
         ],
         selected: Vec::new(),
+        groups: Vec::new(),
     }
 }
 

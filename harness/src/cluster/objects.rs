@@ -1,21 +1,17 @@
 //! Putting objects into the cluster, and waiting for them.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result, bail, ensure};
-use k8s_openapi::api::core::v1 as core;
+use anyhow::{Context, Result};
 use serde_json::Value;
 use unkind_agent::wait::{seconds, until};
 use unkind_core::history::Secrets;
 
 use super::answer::Cause;
 use super::api::{Api, Patch};
-use super::readiness;
+use super::settling::Settling;
+use super::teller::Teller;
 use super::tools::Tools;
 use crate::input::manifest::{self, Manifest};
 use crate::local::built_in::CLUSTERS;
-
-const READY_LIMIT: Duration = seconds(180);
 
 /// An add-on's objects, with each placeholder replaced.
 pub fn addon(name: &str, values: &[(&str, &str)]) -> Result<Vec<Manifest>> {
@@ -50,16 +46,10 @@ pub struct Objects {
     pub tools: Tools,
     pub secrets: Secrets,
     pub is_sealed: bool,
+    pub teller: Teller,
 }
 
 impl Objects {
-    async fn last_warning(&self) -> Option<String> {
-        let events =
-            self.api.read_all::<core::Event>("/api/v1/events?fieldSelector=type%3DWarning").await.ok()?;
-        let last = events.into_iter().max_by_key(|event| event.last_timestamp.clone())?;
-        Some(format!("; the last warning, for {}: {}", last.involved_object.name?, last.message?))
-    }
-
     /// The objects of these documents as kubectl reads them, with `0644` as octal and `yes` as true.
     pub async fn read_with_kubectl(&self, documents: &[String]) -> Result<Vec<Manifest>> {
         if documents.is_empty() {
@@ -120,41 +110,6 @@ impl Objects {
 
     /// Waits until the objects at these paths are ready, or says which pod is not and why.
     pub async fn await_ready(&self, paths: &[String]) -> Result<()> {
-        let has_pods = |path: &&String| {
-            let kind = path.rsplit('/').nth(1).unwrap_or_default();
-            [
-                "deployments",
-                "statefulsets",
-                "daemonsets",
-                "replicasets",
-                "pods",
-                "jobs",
-                "customresourcedefinitions",
-            ]
-            .contains(&kind)
-        };
-        for path in paths.iter().filter(has_pods) {
-            let started = std::time::Instant::now();
-            let waited = until(READY_LIMIT, "the set-up", || async {
-                let Some(shortfall) = readiness::shortfall(&self.api.read(path).await?) else {
-                    return Ok(Ok(()));
-                };
-                ensure!(started.elapsed() > seconds(5), "{shortfall}");
-                let pods = self.api.read_all("/api/v1/pods").await?;
-                let troubles: Vec<_> = pods.iter().filter_map(readiness::trouble).collect();
-                if let Some((why, _)) =
-                    troubles.iter().find(|(_, lacks_image)| *lacks_image && self.is_sealed)
-                {
-                    return Ok(Err(anyhow::anyhow!(
-                        "{why}. The cluster is sealed: load the image with `image:` in `setup`, and use a pull \
-                         policy other than Always (the default for `latest`); or set `egress: true`"
-                    )));
-                }
-                let reasons: String = troubles.iter().take(3).map(|(why, _)| format!("; {why}")).collect();
-                bail!("{shortfall}{reasons}{}", self.last_warning().await.unwrap_or_default())
-            });
-            waited.await??;
-        }
-        Ok(())
+        Settling { api: &self.api, teller: &self.teller, is_sealed: self.is_sealed }.wait(paths).await
     }
 }

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use unkind_agent::files::{Files, write_private};
 use unkind_agent::protocol::{
-    AGENT_FOLDER, Call, DISK_SERVER, DISKS_FOLDER, ETCD_PROGRAMS, Lie, Relay, Standing, Task, standing_file,
+    AGENT_FOLDER, Call, DISK_SERVER, DISKS_FOLDER, ETCD_PROGRAMS, IMAGE_SERVER, Lie, Relay, Standing, Task,
+    standing_file,
 };
 use unkind_core::vocabulary::{Hostname, Shape};
 
@@ -20,6 +21,8 @@ use crate::supply::Parts;
 
 pub const KUBECONFIG: &str = "/etc/unkind/kubeconfig";
 pub const AUDIT_POLICY: &str = "/etc/kubernetes/audit/policy.yaml";
+/// Where containerd looks up which server stands for a registry.
+pub const REGISTRIES: &str = "/etc/containerd/certs.d";
 pub const HAPROXY_CONFIG: &str = "/usr/local/etc/haproxy/haproxy.cfg";
 
 /// Where the archives of images that a node needs from the start are mounted.
@@ -93,6 +96,10 @@ impl Outfit {
         } else if let Some(relay) = self.name_server(host) {
             stand("0-resolver", Standing { daemon: Some(Task::Dns(relay)), ..Standing::default() })?;
         }
+        let serves_images = host.is_node() && !self.egress;
+        if serves_images {
+            stand("0-images", Standing { daemon: Some(Task::ServeImages), ..Standing::default() })?;
+        }
         if host == Hostname::Client && self.shape.durable_etcd {
             stand(DISK_SERVER, Standing { daemon: Some(Task::ServeDisks), ..Standing::default() })?;
         }
@@ -102,6 +109,12 @@ impl Outfit {
         }
         if host.is_node() {
             files.add(IMPORT, built_in!("import-image.sh"));
+        }
+        if serves_images {
+            files.add(
+                format!("{REGISTRIES}/_default/hosts.toml"),
+                format!("server = \"http://{IMAGE_SERVER}\"\n"),
+            );
         }
         if host.is_node() && self.shuts_down {
             files.add("/etc/systemd/system/unkind-logind.service", built_in!("unkind-logind.service"));

@@ -79,6 +79,10 @@ impl Pair {
         Ok(Self { certificate: parameters.signed_by(&key, &issuer)?.pem(), key: key.serialize_pem() })
     }
 
+    pub fn bundle(&self) -> String {
+        format!("{}\n{}", self.certificate, self.key)
+    }
+
     /// Adds `STEM.crt` and `STEM.key` where kubeadm keeps them.
     pub fn add_to(&self, files: &mut Files, stem: &str) {
         files.add(format!("{FOLDER}/{stem}.crt"), &self.certificate);

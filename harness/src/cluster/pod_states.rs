@@ -1,6 +1,7 @@
 //! Which pods live and which have died, from the nodes' runtimes. No I/O.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::net::Ipv4Addr;
 
 use k8s_openapi::api::core::v1::Pod;
 use unkind_agent::protocol::{Inventory, Relabelled, Sandbox};
@@ -43,6 +44,12 @@ impl PodStates {
 
     pub fn described(&self, pod: &Sandbox) -> Option<&Described> {
         self.described.get(&pod.uid)
+    }
+
+    /// The pod that has this address, or else one that had it.
+    pub fn at(&self, address: Ipv4Addr) -> Option<&Described> {
+        let holders = self.described.values().filter(|pod| pod.address == Some(address));
+        holders.min_by_key(|pod| (pod.is_leaving, !pod.is_ready))
     }
 
     /// The pod that a client of these would use. That is the one with the uid `current` until it goes, and then

@@ -1,5 +1,6 @@
 //! A cluster's pods, by their nodes' runtimes and by the API. What it last heard stands while either is away.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::Pod;
 use tokio::time::sleep;
 use unkind_agent::clock::Monotonic;
-use unkind_agent::protocol::{Containers, Inventory, LABELS_FILE, Relabelled, Task};
+use unkind_agent::protocol::{Containers, Inventory, LABELS_FILE, Relabelled, Sandbox, Task};
 use unkind_agent::sampling::produced;
 use unkind_agent::wait::{limited, seconds, until};
 use unkind_core::history::Event;
@@ -103,6 +104,15 @@ impl LivePods {
         nodes.dedup();
         ensure!(!nodes.is_empty(), "no running pod matches {pods}");
         Ok(nodes)
+    }
+
+    /// The names of those that run on these nodes and are not being deleted, in order.
+    pub fn names(&self, pods: &Pods, nodes: &[Hostname]) -> BTreeSet<String> {
+        let states = self.states();
+        let stays = |pod: &Sandbox| states.described(pod).is_none_or(|pod| !pod.is_leaving);
+        let found =
+            states.pods().filter(|(node, pod)| nodes.contains(node) && pod.is_running() && pod.is_in(pods));
+        found.filter(|(_, pod)| stays(pod)).map(|(_, pod)| pod.name.clone()).collect()
     }
 
     /// A fault's victims. They stay the same if the fault makes a label move to another pod.

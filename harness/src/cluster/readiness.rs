@@ -1,10 +1,12 @@
 //! Whether an object is ready, and why a pod is not. No I/O.
 
 use k8s_openapi::api::core::v1::{Node, Pod, PodCondition};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
+use kube::ResourceExt;
 use serde::Deserialize;
+use unkind_core::vocabulary::Selector;
 
-fn condition<'a>(pod: &'a Pod, kind: &str) -> Option<&'a PodCondition> {
+pub fn condition<'a>(pod: &'a Pod, kind: &str) -> Option<&'a PodCondition> {
     pod.status.as_ref()?.conditions.iter().flatten().find(|condition| condition.type_ == kind)
 }
 
@@ -36,6 +38,7 @@ pub struct Workload {
 struct WorkloadSpec {
     replicas: i64,
     suspend: bool,
+    selector: LabelSelector,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,6 +59,25 @@ struct WorkloadStatus {
 impl Workload {
     pub fn replicas(&self) -> i64 {
         self.spec.replicas
+    }
+
+    pub fn owns(&self, pod: &Pod) -> bool {
+        let selector = self.spec.selector.match_labels.as_ref().and_then(Selector::of_labels);
+        let is_selected = selector.is_some_and(|selector| selector.matches(pod.labels()));
+        let is_itself = self.kind == "Pod" && self.metadata.name == pod.metadata.name;
+        self.metadata.namespace == pod.metadata.namespace && (is_selected || is_itself)
+    }
+
+    /// Whether Kubernetes has given up on it.
+    pub fn has_failed(&self) -> bool {
+        let mut conditions = self.status.conditions.iter().flatten();
+        self.status.phase == "Failed"
+            || conditions.any(|condition| condition.type_ == "Failed" && condition.status == "True")
+    }
+
+    /// A Job says itself how often it may be tried.
+    pub fn is_job(&self) -> bool {
+        self.kind == "Job"
     }
 }
 

@@ -42,6 +42,10 @@ impl Manifest {
     }
 }
 
+pub fn values(manifests: &[Manifest]) -> Vec<Value> {
+    manifests.iter().map(|manifest| manifest.value.clone()).collect()
+}
+
 /// What some files hold.
 #[derive(Debug, Default)]
 pub struct Found {
@@ -78,6 +82,17 @@ impl Found {
         Ok(())
     }
 
+    /// Adds an object that is written in a scenario, or text that holds some.
+    pub fn take_inline(&mut self, name: &str, written: &Value) -> Result<()> {
+        let text =
+            written.as_str().map_or_else(|| with_octal_modes(written.clone()).to_string(), str::to_owned);
+        let found = parse(name, &text)?;
+        ensure!(!found.objects.is_empty(), "{name} holds no objects");
+        self.documents.extend(found.documents);
+        self.objects.extend(found.objects);
+        Ok(())
+    }
+
     /// The objects that are defined more than once.
     pub fn repeated(&self, namespace: &str) -> BTreeSet<String> {
         let mut seen = BTreeSet::new();
@@ -88,6 +103,31 @@ impl Found {
         };
         self.objects.iter().filter(is_repeated).map(Manifest::title).collect()
     }
+}
+
+/// kubectl reads a file's mode such as `0644` as octal, where a scenario's YAML keeps it as text.
+fn with_octal_modes(mut object: Value) -> Value {
+    let mut waiting = vec![&mut object];
+    while let Some(value) = waiting.pop() {
+        match value {
+            Value::Array(items) => waiting.extend(items),
+            Value::Object(fields) => {
+                let is_file = fields.contains_key("path");
+                for (key, value) in
+                    fields.iter_mut().filter(|(key, _)| !["data", "stringData"].contains(&key.as_str()))
+                {
+                    let digits =
+                        value.as_str().filter(|_| key == "defaultMode" || (key == "mode" && is_file));
+                    match digits.and_then(|digits| u32::from_str_radix(digits.strip_prefix('0')?, 8).ok()) {
+                        Some(mode) => *value = mode.into(),
+                        None => waiting.push(value),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    object
 }
 
 /// Of a file that does not parse as one: whether it is a manifest with a mistake, and not another tool's file.

@@ -2,6 +2,7 @@
 
 mod build;
 mod folders;
+pub mod images;
 pub mod kind_patches;
 pub mod manifest;
 mod nesting;

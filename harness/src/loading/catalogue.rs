@@ -47,15 +47,22 @@ pub fn find(
     names: &[PathBuf],
     unpack: impl Fn() -> anyhow::Result<PathBuf>,
 ) -> Result<Vec<Scenario>, Problems> {
-    let (mut scenarios, mut problems, mut seen) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut read, mut problems, mut seen) = (Vec::new(), Vec::new(), Vec::new());
     for name in names {
         let found = locate(name, &unpack).map_err(|problem| problems.push(problem));
         for (path, origin) in found.unwrap_or_default() {
             let real = path.canonicalize().unwrap_or(path.clone());
             if !seen.contains(&real) {
                 seen.push(real);
-                scenarios.extend(Scenario::read(&path, &origin).map_err(|p| problems.push(p)));
+                read.push(Scenario::read(&path, &origin));
             }
+        }
+    }
+    let included = read.iter().flatten().flat_map(Scenario::included_files);
+    let (included, mut scenarios) = (Vec::from_iter(included.flat_map(Path::canonicalize)), Vec::new());
+    for (file, scenario) in seen.iter().zip(read) {
+        if !included.contains(file) || scenario.as_ref().is_ok_and(Scenario::stands_alone) {
+            scenarios.extend(scenario.map_err(|problem| problems.push(problem)));
         }
     }
     if problems.is_empty() { Ok(scenarios) } else { Err(Problems(problems)) }

@@ -29,6 +29,21 @@ impl Node {
         parsed.ok_or_else(|| self.mismatch(wanted))
     }
 
+    /// Whether it is a target that is written as a map.
+    fn is_role(&self) -> bool {
+        matches!(self.entries(), [(key, _)] if matches!(key.text(), Some("hosting" | "labelled")))
+    }
+
+    /// The selector that it would be, if it is a map of labels as Kubernetes writes them.
+    fn as_selector(&self) -> Option<String> {
+        let term = |(key, value): &(Node, Node)| {
+            let value = value.text().filter(|value| !value.contains('='))?;
+            Some(format!("{}={value}", key.text().filter(|key| !["selector", "namespace"].contains(key))?))
+        };
+        let terms: Option<Vec<_>> = self.near("matchLabels").entries().iter().map(term).collect();
+        terms.filter(|terms| !terms.is_empty()).map(|terms| terms.join(","))
+    }
+
     fn is_null(&self) -> bool {
         matches!(self.content, Content::Null)
     }
@@ -125,6 +140,9 @@ impl<'de> de::Deserializer<'de> for &'de Node {
             (Content::Scalar { .. } | Content::List(_), Some(first)) => {
                 visitor.visit_map(MapDeserializer::new(std::iter::once((*first, self))))
             }
+            (_, Some(first @ &"node")) if self.is_role() => {
+                visitor.visit_map(MapDeserializer::new(std::iter::once((*first, self))))
+            }
             _ => self.deserialize_map(visitor),
         }
     }
@@ -170,6 +188,12 @@ fn value_of<'de, S: DeserializeSeed<'de>>(
     seed: S,
 ) -> Result<S::Value, Mistake> {
     seed.deserialize(value).map_err(|mut mistake| {
+        if let Some(name @ ("selector" | "pods" | "pod" | "hosting" | "labelled")) = key.text()
+            && let Some(selector) = value.as_selector()
+        {
+            mistake =
+                Mistake::new("a selector is text, not a map").help(format!("write `{name}: \"{selector}\"`"));
+        }
         mistake.key = mistake.key.or(key.text().map(str::to_owned));
         mistake.at(if value.is_null() { key.place } else { value.place })
     })

@@ -53,9 +53,7 @@ impl Allowed {
         let machines = |item: &Node| match decode::<Target>(item) {
             Ok(Target::Group(group)) if group != Group::All => {
                 let hosts = shape.fixed_hosts(&Target::Group(group)).unwrap_or_default();
-                let text =
-                    |text| Node { content: Content::Scalar { text, literal: None }, place: item.place };
-                hosts.iter().map(ToString::to_string).map(text).collect()
+                hosts.iter().map(|host| Node::scalar(host.to_string(), item.place)).collect()
             }
             _ => vec![item.clone()],
         };
@@ -125,13 +123,18 @@ impl Validator<'_> {
         self.step(step, healed, &[]);
 
         let is_kept = |(key, _): &&(Node, Node)| {
-            matches!(key.text(), Some("cluster" | "egress" | "setup" | "probes" | "always"))
+            matches!(key.text(), Some("include" | "cluster" | "egress" | "setup" | "probes" | "always"))
         };
+        let mut surroundings: Vec<_> = root.entries().iter().filter(is_kept).cloned().collect();
+        // The included files still use them.
+        if let Some((key, _)) = root.entry("params").filter(|_| root.get("include").is_some()) {
+            surroundings.insert(0, (key.clone(), self.params.as_node(key.place)));
+        }
         Exploration {
             faults,
             at_once: at_once.into(),
             lengths: shortest..=longest,
-            surroundings: root.entries().iter().filter(is_kept).cloned().collect(),
+            surroundings,
             healed: healed.clone(),
         }
     }

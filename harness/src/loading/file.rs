@@ -6,14 +6,30 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use unkind_core::vocabulary::Shape;
 use unkind_core::vocabulary::values::{Name, Span, Text};
+use unkind_core::vocabulary::{Mistake, Shape};
 
+use super::decode::decode;
+use super::tree::Node;
 use crate::actions::Action;
 use crate::probes::ProbeSpec;
 
 /// The scenario format that this release writes and reads.
 pub const FORMAT: u32 = 1;
+
+/// Comes before all else, since a newer format's keys would only be called unknown.
+pub fn check_format(root: &Node) -> Result<(), Mistake> {
+    let Some(version) = root.get("version") else {
+        let help = format!("a scenario starts with `version: {FORMAT}`");
+        return Err(Mistake::new("the key `version` is missing").help(help).at(root.place));
+    };
+    match decode::<u32>(version)? {
+        FORMAT => Ok(()),
+        other => Err(Mistake::new(format!("this file has format {other}"))
+            .help(format!("this unkind reads format {FORMAT}; a newer file needs a newer unkind"))
+            .at(version.place)),
+    }
+}
 
 /// `probe.metric: bound`.
 pub type Bounds = IndexMap<String, Text>;
@@ -36,6 +52,10 @@ pub struct ScenarioFile {
     /// Words for `--tag`.
     #[serde(default)]
     pub tags: Vec<String>,
+    /// Files whose `cluster`, `params`, `setup`, `probes` and `always` it takes in.
+    #[serde(default, rename = "include")]
+    #[schemars(with = "Vec<PathBuf>")]
+    _include: IgnoredAny,
     /// Named values, used as `$name` in place of a whole value and changed by `--set`.
     #[serde(default, rename = "params")]
     #[schemars(with = "IndexMap<String, serde_json::Value>")]

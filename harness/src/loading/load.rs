@@ -2,22 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use unkind_core::vocabulary::{Build, Criteria, Mistake, Settings, Shape, limits};
+use unkind_core::vocabulary::{Criteria, Mistake, Settings, Shape, limits};
 
 use super::decode::decode;
-use super::file::{FORMAT, ScenarioFile};
+use super::file::{ScenarioFile, check_format};
+use super::include;
 use super::params::Params;
 use super::plan::Plan;
-use super::tree::{Content, Document, Node};
+use super::shapes::shape;
+use super::sources::{Included, Sources};
+use super::tree::{Document, Node};
 use super::validate::Validator;
 use super::variants::{Overrides, Variant, variants};
 use super::warnings;
 use crate::actions::Remark;
-use crate::input::{Problem, Problems, check_build, kind_patches, read_text};
-use crate::local::built_in;
-
-/// How many shapes may build on one another.
-const BASES: usize = 8;
+use crate::input::{Problem, Problems, kind_patches, read_text};
 
 /// Locating a mistake reads the file again, and nobody mends more than these at once.
 const SHOWN: usize = 20;
@@ -28,7 +27,9 @@ pub struct Scenario {
     /// What the user called it.
     origin: String,
     folder: PathBuf,
-    document: Document,
+    sources: Sources,
+    /// Its own keys, with the parameters of the files that it includes.
+    root: Node,
 }
 
 impl Scenario {
@@ -37,28 +38,56 @@ impl Scenario {
     }
 
     pub fn from_text(path: &Path, origin: &str, text: &str) -> Result<Self, Problem> {
-        let scenario = Self {
+        Self::including(path, origin, text, &|_, file| read_text(file, limits::SCENARIO_BYTES))
+    }
+
+    /// `saved` stands for the files that it includes: for all of them, or only for those that are not at hand.
+    pub fn with_saved(
+        path: &Path,
+        origin: &str,
+        text: &str,
+        saved: &Included,
+        is_edited: bool,
+    ) -> Result<Self, Problem> {
+        Self::including(path, origin, text, &|name, file| match saved.get(name) {
+            Some(text) if !is_edited || !file.is_file() => Ok(text.clone()),
+            _ => read_text(file, limits::SCENARIO_BYTES),
+        })
+    }
+
+    fn including(path: &Path, origin: &str, text: &str, read: &include::Reader) -> Result<Self, Problem> {
+        let (document, folder) = (Document::parse(origin, text)?, path.parent().unwrap_or(path));
+        check_format(&document.root).map_err(|mistake| document.problem(mistake))?;
+        let sources = include::gather(document, folder, read)?;
+        Ok(Self {
             name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             origin: origin.to_owned(),
-            folder: path.parent().unwrap_or(path).to_owned(),
-            document: Document::parse(origin, text)?,
-        };
-        check_format(&scenario.document.root).map_err(|mistake| scenario.problem(mistake))?;
-        Ok(scenario)
+            folder: folder.to_owned(),
+            root: include::merged(sources.own.root.clone(), &sources.roots(), &["params"]),
+            sources,
+        })
     }
 
     fn problem(&self, mistake: Mistake) -> Problem {
-        self.document.problem(mistake)
+        self.sources.problem(mistake)
     }
 
-    pub fn declares(&self, parameter: &str) -> bool {
-        self.document.root.near("params").get(parameter).is_some()
-            && self.document.root.get("params").is_some()
+    pub fn parameters(&self) -> impl Iterator<Item = &str> {
+        self.root.get("params").into_iter().flat_map(Node::entries).filter_map(|(name, _)| name.text())
+    }
+
+    pub fn included_files(&self) -> impl Iterator<Item = &Path> {
+        self.sources.included.iter().map(|file| &*file.path)
+    }
+
+    /// Whether it has steps or an exploration, and so is more than a part of others.
+    pub fn stands_alone(&self) -> bool {
+        self.root.get("steps").or(self.root.get("explore")).is_some()
     }
 
     /// One plan for each run that the file and the overrides ask for.
     pub fn plans(&self, overrides: &Overrides) -> Result<Vec<Plan>, Problems> {
-        let variants = variants(&self.document.root, overrides).map_err(|m| self.problem(m))?;
+        let variants = variants(&self.root, overrides).map_err(|m| self.problem(m))?;
         variants.iter().map(|variant| self.plan(variant, true)).collect()
     }
 
@@ -68,14 +97,18 @@ impl Scenario {
     }
 
     fn plan(&self, variant: &Variant, to_run: bool) -> Result<Plan, Problems> {
-        let mut root = self.document.root.clone();
-        let params = Params::of(&root, &variant.settings).map_err(|m| self.problem(m))?;
-        let half_filled = warnings::parameters_inside_values(&root, &params);
-        params.fill(&mut root).map_err(|m| self.problem(m))?;
+        let (mut own, mut included) = (self.root.clone(), self.sources.roots());
+        let params = Params::of(&own, &variant.settings).map_err(|m| self.problem(m))?;
+        let mut half_filled = Vec::new();
+        for root in included.iter_mut().chain([&mut own]) {
+            half_filled.extend(warnings::parameters_inside_values(root, &params));
+            params.fill(root).map_err(|m| self.problem(m))?;
+        }
+        let root = include::merged(own.clone(), &included, &["cluster", "setup", "probes", "always"]);
         let file: ScenarioFile = decode(&root).map_err(|m| self.problem(m))?;
         let folder = file.folder.map_or(self.folder.clone(), |folder| self.folder.join(folder));
         let mut shape = match root.get("cluster") {
-            Some(cluster) if to_run => shape(&self.document, cluster, &folder, BASES)?.0,
+            Some(cluster) if to_run => shape(&self.sources, cluster, &folder)?,
             _ => Shape::default(),
         };
         shape.kubernetes = variant.kubernetes.or(shape.kubernetes);
@@ -90,7 +123,10 @@ impl Scenario {
             step_actions: Vec::new(),
             remarks: kind_patches::dropped(&shape.kind).map(Remark::Warning).collect(),
         };
-        validator.setup(&file.setup, root.near("setup"));
+        let places = root.near("setup").items().iter().take(file.setup.len()).map(|action| action.place);
+        let setup_folders: Vec<_> =
+            places.map(|place| self.sources.folder_of(place, &folder).to_owned()).collect();
+        validator.setup(&file.setup, root.near("setup"), &setup_folders);
         validator.probes(root.near("probes"));
         let always = validator.bounds(&file.always, root.near("always"));
         let mut steps = Vec::new();
@@ -99,7 +135,7 @@ impl Scenario {
         }
         // An exploration is checked as one more step.
         let step_actions = std::mem::take(&mut validator.step_actions);
-        let exploration = file.explore.map(|explore| validator.exploration(explore, &root, &shape));
+        let exploration = file.explore.map(|explore| validator.exploration(explore, &own, &shape));
         if steps.is_empty() && exploration.is_none() {
             validator.refuse(root.place_of("steps"), "there are no steps");
         }
@@ -113,7 +149,7 @@ impl Scenario {
             return Err(Problems(first.map(|mistake| self.problem(mistake)).collect()));
         }
         let warnings = validator.warnings.iter().take(SHOWN);
-        let warnings = warnings.map(|warning| warnings::worded(&self.document, warning)).collect();
+        let warnings = warnings.map(|warning| self.sources.worded(warning)).collect();
         let remarks = validator.remarks;
         let probes = file.probes.iter().map(|(name, spec)| spec.as_probed(name)).collect();
         Ok(Plan {
@@ -121,7 +157,9 @@ impl Scenario {
             remarks,
             name: self.name.clone(),
             origin: self.origin.clone(),
-            text: self.document.text.clone(),
+            text: self.sources.own.text.clone(),
+            included: self.sources.texts(),
+            setup_folders,
             settings: variant.settings.clone(),
             about: file.about.trim().to_owned(),
             tags: file.tags,
@@ -136,57 +174,4 @@ impl Scenario {
             step_actions,
         })
     }
-}
-
-/// Comes before all else, since a newer format's keys would only be called unknown.
-fn check_format(root: &Node) -> Result<(), Mistake> {
-    let Some(version) = root.get("version") else {
-        let help = format!("a scenario starts with `version: {FORMAT}`");
-        return Err(Mistake::new("the key `version` is missing").help(help).at(root.place));
-    };
-    match decode::<u32>(version)? {
-        FORMAT => Ok(()),
-        other => Err(Mistake::new(format!("this file has format {other}"))
-            .help(format!("this unkind reads format {FORMAT}; a newer file needs a newer unkind"))
-            .at(version.place)),
-    }
-}
-
-/// The shape that `node` names or spells out, and the tree that it was decoded from.
-fn shape(
-    document: &Document,
-    node: &Node,
-    folder: &Path,
-    bases: usize,
-) -> Result<(Shape, Vec<(Node, Node)>), Problem> {
-    let problem = |mistake: Mistake| document.problem(mistake.at(node.place));
-    let own: Shape = decode(node).map_err(problem)?;
-    let mut entries = node.entries().to_vec();
-    let mut components = own.components;
-    for (component, build) in &mut components {
-        check_build(build, *component, folder).map_err(|error| problem(Mistake::new(error)))?;
-        if let Build::Binary(path) = build {
-            *path = folder.join(&path);
-        }
-    }
-    if let Some(name) = own.base {
-        let bases = bases.checked_sub(1);
-        let bases = bases.ok_or_else(|| problem(Mistake::new("shapes name each other as `base`")))?;
-        let path = folder.join(&name);
-        let text = match built_in::shape(&name) {
-            Some(text) => text.to_owned(),
-            None if path.is_file() => read_text(&path, limits::SCENARIO_BYTES)?,
-            None => return Err(problem(Mistake::unknown("shape", &name, &built_in::shapes()))),
-        };
-        let base = Document::parse(&name, &text)?;
-        let (inherited, keys) = shape(&base, &base.root, path.parent().unwrap_or(folder), bases)?;
-        entries.extend(keys.into_iter().filter(|(key, _)| key.text().and_then(|k| node.get(k)).is_none()));
-        if node.get("components").is_none() {
-            components = inherited.components;
-        }
-    }
-    let merged = Node { content: Content::Map(entries.clone()), place: node.place };
-    let shape = Shape { components, ..decode(&merged).map_err(problem)? };
-    shape.validate().map_err(|error| problem(Mistake::new(error)))?;
-    Ok((shape, entries))
 }

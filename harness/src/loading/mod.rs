@@ -2,13 +2,17 @@
 
 pub mod catalogue;
 mod decode;
+mod examples;
 mod exploration;
 mod file;
+mod include;
 mod load;
 mod params;
 mod plan;
 pub mod reference;
 pub mod schema;
+mod shapes;
+mod sources;
 #[cfg(test)]
 pub mod tests;
 mod tree;
@@ -19,4 +23,5 @@ mod warnings;
 pub use exploration::{Exploration, Move};
 pub use load::Scenario;
 pub use plan::Plan;
+pub use sources::Included;
 pub use variants::Overrides;

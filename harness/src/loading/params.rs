@@ -48,6 +48,11 @@ impl Params {
         self.values.contains_key(name)
     }
 
+    pub fn as_node(&self, place: Place) -> Node {
+        let entries = self.values.iter().map(|(name, value)| (Node::scalar(name, place), value.clone()));
+        Node { content: Content::Map(entries.collect()), place }
+    }
+
     /// The values that some run gives a parameter.
     pub fn offered(&self, name: &str) -> BTreeSet<&str> {
         self.offered.iter().filter(|(of, _)| of == name).map(|(_, value)| value.as_str()).collect()
@@ -116,7 +121,7 @@ fn read_setting(name: &str, text: &str, place: Place) -> Result<Node, Mistake> {
     let mut node = match parsed {
         parsed if text.starts_with(['[', '{', '"']) => parsed.map_err(Mistake::new)?,
         Ok(node) if node.text() == Some(text) => node,
-        _ => Node { content: Content::Scalar { text: text.to_owned(), literal: None }, place },
+        _ => Node::scalar(text, place),
     };
     move_to(&mut node, place);
     Ok(node)

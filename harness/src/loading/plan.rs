@@ -1,11 +1,12 @@
 //! A scenario with its parameters filled in and everything checked.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use unkind_core::vocabulary::{Criteria, Settings, Shape};
 
 use super::exploration::Exploration;
+use super::sources::Included;
 use crate::actions::{Action, Remark};
 use crate::probes::ProbeSpec;
 
@@ -16,6 +17,7 @@ pub struct Plan {
     pub origin: String,
     /// The file's text.
     pub text: String,
+    pub included: Included,
     /// What its paths are relative to.
     pub folder: PathBuf,
     /// The parameters that differ from the file's.
@@ -28,6 +30,8 @@ pub struct Plan {
     pub written_shape: Option<Shape>,
     pub egress: bool,
     pub setup: Vec<Action>,
+    /// What the paths of each of those are relative to.
+    pub setup_folders: Vec<PathBuf>,
     pub probes: IndexMap<String, ProbeSpec>,
     pub criteria: Criteria,
     /// The actions of each step.
@@ -42,6 +46,11 @@ pub struct Plan {
 impl Plan {
     pub fn actions_of(&self, step: usize) -> &[Action] {
         self.step_actions.get(step).map_or(&[], Vec::as_slice)
+    }
+
+    /// Each with the folder of the file that holds it.
+    pub fn placed_setup(&self) -> impl Iterator<Item = (&Action, &Path)> {
+        self.setup.iter().zip(self.setup_folders.iter().map(PathBuf::as_path))
     }
 
     /// Every action, of the set-up, the steps and the exploration.

@@ -4,6 +4,7 @@ use serde_json::Value;
 use unkind_core::vocabulary::Nature;
 use unkind_core::vocabulary::metric::{Measure, Metric, REQUESTS};
 
+use super::examples;
 use super::schema::{branches, definition, entries, items, strict};
 use crate::actions::action_kinds;
 use crate::probes::probe_kinds;
@@ -16,7 +17,8 @@ A bare value stands for the first option when no other is required, and one item
 
 const TARGET: &str = "A target is a machine (`control-plane`, `worker-2`, `etcd-1`, `load-balancer`, \
     `edge`, `client`), a group (`workers`, `control-planes`, `etcd`, `all`) or a role (`leader`, \
-    `follower`, `{hosting: SELECTOR}`).";
+    `follower`, `{hosting: SELECTOR}`, `{labelled: SELECTOR}`). A peer is a target, `{pods: SELECTOR}` or \
+    `{service: NAME}`, and the last two take a `namespace`.";
 
 pub fn markdown() -> String {
     let root = strict();
@@ -36,7 +38,8 @@ fn actions(root: &Value, wanted: Nature, heading: &str) -> Vec<String> {
     for (name, _) in action_kinds().into_iter().filter(|(_, nature)| *nature == wanted) {
         let mut variants = branches(&root["definitions"]["action"]);
         let options = variants.find_map(|variant| variant["properties"].get(name));
-        blocks.extend(options.into_iter().flat_map(|options| section(root, name, options)));
+        blocks
+            .extend(options.into_iter().flat_map(|options| section(root, name, options, examples::ACTIONS)));
     }
     blocks
 }
@@ -51,7 +54,7 @@ fn probes(root: &Value) -> Vec<String> {
         metrics(&REQUESTS),
     ];
     for (name, all) in &kinds {
-        blocks.extend(section(root, name, &probe["properties"][*name]));
+        blocks.extend(section(root, name, &probe["properties"][*name], examples::PROBES));
         let mut own = all.clone();
         if REQUESTS.iter().all(|common| all.iter().any(|metric| metric.name == common.name)) {
             own.retain(|metric| REQUESTS.iter().all(|common| common.name != metric.name));
@@ -64,17 +67,20 @@ fn probes(root: &Value) -> Vec<String> {
 
 fn shapes(root: &Value) -> Vec<String> {
     let parts = [("cluster", "shape"), ("volumes", "volume"), ("kind", "kind settings")];
-    let sections = parts.into_iter().flat_map(|(key, name)| section(root, key, &root["definitions"][name]));
+    let sections =
+        parts.into_iter().flat_map(|(key, name)| section(root, key, &root["definitions"][name], ""));
     std::iter::once("## Shapes".to_owned()).chain(sections).collect()
 }
 
-fn section(root: &Value, name: &str, schema: &Value) -> [String; 3] {
+fn section(root: &Value, name: &str, schema: &Value, examples: &str) -> [String; 4] {
     let own = definition(root, schema).map_or(schema, |(_, own)| own);
     let about = own["description"].as_str().or(schema["description"].as_str()).unwrap_or_default();
     // A kind that shares its options with others refers to them.
     let shared = definition(root, own).map_or(own, |(_, shared)| shared);
     let is_probe = std::ptr::eq(shared, &root["definitions"]["probe"]);
-    [format!("### `{name}`"), about.to_owned(), options(root, shared, |_| !is_probe)]
+    let example =
+        examples::of(examples, name).map(|line| format!("```yaml\n{line}\n```")).unwrap_or_default();
+    [format!("### `{name}`"), about.to_owned(), example, options(root, shared, |_| !is_probe)]
 }
 
 fn options(root: &Value, schema: &Value, is_shown: impl Fn(&str) -> bool) -> String {
@@ -95,9 +101,11 @@ fn metrics(metrics: &[Metric]) -> String {
     let row = |metric: &Metric| {
         let kind = match metric.measure {
             Measure::Count(_) => "count or share",
-            Measure::Latency(_) | Measure::LongestOutage => "statistic",
+            Measure::Latency(_) | Measure::LongestOutage | Measure::Rate | Measure::Quantile(_) => {
+                "statistic"
+            }
             Measure::Gauge(..) => "gauge",
-            Measure::Tally(_) => "tally",
+            Measure::Tally(_) | Measure::Increase => "tally",
             Measure::Conclusion(_) => "conclusion",
         };
         [format!("`{}`", metric.name), kind.to_owned(), metric.about.to_owned()]
@@ -121,7 +129,7 @@ fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]
 fn type_of(root: &Value, schema: &Value) -> String {
     if let Some((name, own)) = definition(root, schema) {
         // A scalar's name says more than its JSON types, and targets are explained once, above.
-        let is_named = own["type"].is_array() || name == "target";
+        let is_named = own["type"].is_array() || name == "target" || name == "peer";
         return if is_named { name.clone() } else { type_of(root, own) };
     }
     let words = items(&schema["enum"]).iter().chain(schema.get("const")).filter_map(Value::as_str);

@@ -73,7 +73,10 @@ fn any_of(mut forms: Vec<Value>) -> Value {
 fn bare_value(definition: &Value) -> Option<Value> {
     let (first, field) = entries(&definition["properties"]).next()?;
     let is_enough = items(&definition["required"]).iter().all(|key| key == first);
-    is_enough.then(|| json!({"not": {"type": "object"}, "allOf": [loosen(field)]}))
+    let roles = json!({"type": "object", "maxProperties": 1, "anyOf": [{"required": ["hosting"]}, {"required": ["labelled"]}]});
+    let other_map =
+        if first == "node" { json!({"type": "object", "not": roles}) } else { json!({"type": "object"}) };
+    is_enough.then(|| json!({"not": other_map, "allOf": [loosen(field)]}))
 }
 
 /// The variants of an enum that need none of their options.

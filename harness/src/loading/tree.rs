@@ -87,6 +87,22 @@ impl Node {
         }
     }
 
+    pub fn scalar(text: impl Into<String>, place: Place) -> Self {
+        Self { content: Content::Scalar { text: text.into(), literal: None }, place }
+    }
+
+    /// With every place in it moved on, so that it can stand beside another file's values.
+    pub fn shifted(self, by: usize) -> Self {
+        let content = match self.content {
+            Content::List(items) => Content::List(items.into_iter().map(|item| item.shifted(by)).collect()),
+            Content::Map(entries) => Content::Map(
+                entries.into_iter().map(|(key, value)| (key.shifted(by), value.shifted(by))).collect(),
+            ),
+            other => other,
+        };
+        Self { content, place: Place(self.place.0 + by) }
+    }
+
     /// Refuses duplicate keys, then applies merge keys.
     fn settle_keys(&mut self) -> Result<(), Mistake> {
         self.children_mut().into_iter().try_for_each(Node::settle_keys)?;

@@ -1,6 +1,6 @@
 //! The checks that span keys, which turn a file's steps and bounds into a plan's.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -33,7 +33,7 @@ pub struct Validator<'a> {
     pub step_actions: Vec<Vec<Action>>,
 }
 
-impl Validator<'_> {
+impl<'a> Validator<'a> {
     pub fn refuse(&mut self, place: Place, message: impl std::fmt::Display) {
         self.mistakes.push(Mistake::new(message).at(place));
     }
@@ -83,14 +83,17 @@ impl Validator<'_> {
     pub fn actions(&mut self, actions: &[Action], node: &Node, earlier: &[Step]) {
         for (action, node) in actions.iter().zip(node.items()) {
             self.in_scope((node.place, action.name()), earlier, |scope| action.validate(scope));
-            self.warn(node.place, action.command().and_then(warnings::shell_syntax));
+            self.warn(node.place, action.commands().into_iter().find_map(warnings::shell_syntax));
             self.remarks.extend(self.surroundings.iter().flat_map(|(_, folder)| action.remarks(folder)));
         }
     }
 
-    pub fn setup(&mut self, actions: &[Action], node: &Node) {
-        self.actions(actions, node, &[]);
-        for (action, node) in actions.iter().zip(node.items()) {
+    pub fn setup(&mut self, actions: &[Action], node: &Node, folders: &'a [PathBuf]) {
+        let own = self.surroundings;
+        for ((action, node), folder) in actions.iter().zip(node.items()).zip(folders) {
+            self.surroundings = own.map(|(shape, _)| (shape, folder.as_path()));
+            self.actions(std::slice::from_ref(action), node, &[]);
+            self.surroundings = own;
             if action.nature() == Nature::Fault {
                 let message = format!("`{}` is a fault, so it belongs in a step", action.name());
                 self.refuse(node.place, message);
@@ -178,7 +181,7 @@ impl Validator<'_> {
         }
         self.actions(&file.actions, node.near("do"), earlier);
         let after = self.bounds(&file.after, node.near("after"));
-        if after.iter().any(|expectation| expectation.measure.is_about_requests()) {
+        if after.iter().any(|expectation| expectation.measure.needs_window()) {
             self.refuse(node.place_of("after"), "`after` waits for gauges and tallies only");
         }
         let broken = file.broken.map(|broken| {

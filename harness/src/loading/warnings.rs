@@ -9,16 +9,8 @@ use unkind_core::vocabulary::values::{Span, Text, Words};
 use unkind_core::vocabulary::{Expectation, Fit, Mistake, Nature, Step, Versions, listed};
 
 use super::params::{Params, is_name};
-use super::tree::{Document, Node};
+use super::tree::Node;
 use crate::actions::Action;
-
-/// One line, which does not name the file.
-pub fn worded(document: &Document, warning: &Mistake) -> String {
-    let line = warning.place.and_then(|place| document.locate(place));
-    let line = line.map(|at| format!("line {}: ", at.line())).unwrap_or_default();
-    let help = warning.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
-    format!("{line}{warning}{help}")
-}
 
 pub fn parameters_inside_values(root: &Node, params: &Params) -> Vec<Mistake> {
     let keys = root.entries().iter().filter(|(key, _)| key.text() != Some("about"));

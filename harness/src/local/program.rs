@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tokio::time::{Instant, sleep};
+use unkind_agent::protocol::Executed;
 use unkind_agent::wait::seconds;
 use unkind_core::moment::brief;
 
@@ -115,23 +116,37 @@ impl Program {
         traced(self.shown(), self.wait()).await
     }
 
+    /// Waits for its end, whatever its status.
+    pub async fn execute(self) -> Result<Executed> {
+        traced(self.shown(), async {
+            let (status, running) = self.end().await?;
+            let status = status.code().unwrap_or(-1).into();
+            Ok(Executed { status, stdout: running.returned()?, stderr: read(&running.stderr)? })
+        })
+        .await
+    }
+
     async fn wait(&self) -> Result<String> {
-        let mut running = self.start()?;
-        let start = Instant::now();
-        let ending = loop {
-            match running.status()? {
-                Some(status) if status.success() => return running.returned(),
-                Some(status) => break format!("failed ({status})"),
-                None if start.elapsed() > self.limit => {
-                    break format!("took more than {}", brief(self.limit));
-                }
-                None => {
-                    let pause = start.elapsed() / 10;
-                    sleep(pause.clamp(Duration::from_millis(2), Duration::from_millis(50))).await;
-                }
+        let (status, running) = self.end().await?;
+        ensure!(status.success(), "`{}` failed ({status}){}", self.shown(), running.last_words());
+        running.returned()
+    }
+
+    async fn end(&self) -> Result<(ExitStatus, Running)> {
+        let (mut running, start) = (self.start()?, Instant::now());
+        loop {
+            if let Some(status) = running.status()? {
+                return Ok((status, running));
             }
-        };
-        bail!("`{}` {ending}{}", self.shown(), running.last_words())
+            let (limit, pause) = (brief(self.limit), start.elapsed() / 10);
+            ensure!(
+                start.elapsed() <= self.limit,
+                "`{}` took more than {limit}{}",
+                self.shown(),
+                running.last_words()
+            );
+            sleep(pause.clamp(Duration::from_millis(2), Duration::from_millis(50))).await;
+        }
     }
 
     pub fn start(&self) -> Result<Running> {

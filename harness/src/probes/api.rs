@@ -12,14 +12,14 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use unkind_agent::sampling::schedule::{self, Samples};
-use unkind_core::history::Cadence;
+use unkind_core::history::{Cadence, Sample};
 use unkind_core::vocabulary::metric::{Metric, REQUESTS, STATUSES};
 use unkind_core::vocabulary::values::{Name, ObjectRef, UrlPath};
-use unkind_core::vocabulary::{Component, Outcome, Scope, Selector, Target};
+use unkind_core::vocabulary::{Component, Hostname, Outcome, Scope, Selector, Target};
 
 use super::journal::Store;
-use super::ledger;
 use super::probe::{Probe, exactly_one, token};
+use super::{ledger, unread};
 use crate::cluster::{Api, Cluster, Location, Patch, items, name_of};
 
 /// The label by which a probe finds its own writes.
@@ -43,6 +43,16 @@ pub struct ApiProbe {
     selector: Option<Selector>,
     /// The control plane whose API server is asked. By default, requests go where any client's do.
     node: Option<Target>,
+    /// The user whose requests these are, as with `kubectl --as`. Unlike the harness, a user is subject to RBAC, and to priority and fairness.
+    #[serde(rename = "as")]
+    user: Option<Name>,
+    /// With `false`, only the status is read. The rest of the answer is left waiting for up to a minute, as by a stuck client.
+    #[serde(default = "is_read")]
+    read: bool,
+}
+
+fn is_read() -> bool {
+    true
 }
 
 const READS: [Metric; 3] = [
@@ -78,6 +88,7 @@ impl Probe for ApiProbe {
             "`list` takes a kind; use `get` for one object"
         );
         ensure!(self.selector.is_none() || self.list.is_some(), "`selector` goes with `list`");
+        ensure!(self.read || self.write.is_none(), "`read: false` does not go with `write`");
         self.node
             .iter()
             .try_for_each(|node| scope.shape.runs(Component::KubeApiserver, std::slice::from_ref(node)))
@@ -99,16 +110,34 @@ impl Probe for ApiProbe {
                 Location { selector: self.selector.clone(), ..location }.path()
             }
         };
-        Ok(schedule::requests(cadence, move || read(api.clone(), path.clone())))
+        if !self.read {
+            return unread::samples(cluster, self.host(cluster).await?, path, self.user.as_deref(), cadence)
+                .await;
+        }
+        let begin = move || Ok((Sample::default(), read(api.clone(), path.clone())));
+        Ok(schedule::staged(cadence, begin, |sample, answer: Result<(Outcome, Option<String>)>, took| {
+            if let Ok((_, Some(why))) = &answer {
+                sample.explain(why);
+            }
+            schedule::reply(sample, answer.map(|(outcome, _)| outcome), took);
+        }))
     }
 }
 
 impl ApiProbe {
-    async fn server(&self, cluster: &Cluster) -> Result<Api> {
-        let Some(node) = &self.node else { return Ok(cluster.api.clone()) };
+    async fn host(&self, cluster: &Cluster) -> Result<Hostname> {
+        let Some(node) = &self.node else { return Ok(cluster.shape.api_host()) };
         let hosts = cluster.resolve_for(Component::KubeApiserver, std::slice::from_ref(node)).await?;
-        let host = *hosts.first().context("the target is empty")?;
-        Api::new(&cluster.pki.local_kubeconfig(&cluster.machines.slot, host)).await
+        hosts.first().copied().context("the target is empty")
+    }
+
+    async fn server(&self, cluster: &Cluster) -> Result<Api> {
+        let api = if self.node.is_some() {
+            cluster.api_on(self.host(cluster).await?).await?
+        } else {
+            cluster.api.clone()
+        };
+        self.user.as_ref().map_or(Ok(api.clone()), |user| api.as_user(user))
     }
 
     fn config_maps(&self) -> String {
@@ -139,12 +168,13 @@ impl Store for ConfigMaps {
     }
 }
 
-async fn read(api: Api, path: String) -> Result<Outcome> {
+/// With the reason, if the user is not allowed to.
+async fn read(api: Api, path: String) -> Result<(Outcome, Option<String>)> {
     let answer = api.send(Method::GET, &path, None).await?;
-    Ok(if answer.status == 200 && is_empty_list(&answer.body) {
-        Outcome::Empty
-    } else {
-        Outcome::Status(answer.status)
+    Ok(match answer.status {
+        200 if is_empty_list(&answer.body) => (Outcome::Empty, None),
+        403 => (Outcome::Status(403), answer.json().err().map(|refusal| refusal.to_string())),
+        status => (Outcome::Status(status), None),
     })
 }
 

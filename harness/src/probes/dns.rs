@@ -17,6 +17,7 @@ use unkind_core::vocabulary::{Outcome, Pods, Scope};
 
 use super::destination::Destination;
 use super::following::{Aim, Following};
+use super::kept;
 use super::probe::{Probe, exactly_one};
 use super::vantage::Vantage;
 use crate::cluster::Cluster;
@@ -33,9 +34,17 @@ pub struct DnsProbe {
     answer: Option<Text>,
     /// A machine, or `{pod: SELECTOR}`. A node by default.
     from: Option<Vantage>,
+    /// Whether every question leaves by one socket, and so from one port.
+    #[serde(default)]
+    keep_alive: bool,
 }
 
 pub fn metrics() -> Vec<Metric> {
+    // A UDP socket never breaks.
+    [&of_questions()[..], &kept::METRICS[1..]].concat()
+}
+
+fn of_questions() -> Vec<Metric> {
     let own = [
         Metric::outcome("nxdomain", Outcome::Nxdomain, "the name does not exist"),
         Metric::outcome("servfail", Outcome::Servfail, "the server failed"),
@@ -47,7 +56,7 @@ pub fn metrics() -> Vec<Metric> {
 #[async_trait]
 impl Probe for DnsProbe {
     fn metrics(&self) -> Vec<Metric> {
-        metrics()
+        if self.keep_alive { metrics() } else { of_questions() }
     }
 
     fn validate(&self, scope: &Scope) -> Result<()> {
@@ -66,7 +75,7 @@ impl Probe for DnsProbe {
         };
         // Kept here, since an agent that starts later could take a lie for the first answer.
         let first: Arc<OnceLock<String>> = Arc::default();
-        let (answer, known) = (self.answer.clone(), first.clone());
+        let (answer, known, keep_alive) = (self.answer.clone(), first.clone(), self.keep_alive);
         let remote = move |Aim { to: pod, .. }| {
             let name = name
                 .clone()
@@ -77,7 +86,7 @@ impl Probe for DnsProbe {
                 None if name.parse::<Ipv4Addr>().is_ok() => Expected::Any,
                 None => Expected::Unchanged(known.get().cloned()),
             };
-            Ok(Sampler::Dns(Question { name, expected }))
+            Ok(Sampler::Dns(Question { name, expected, keep_alive }))
         };
         let posting = self.from.clone().unwrap_or_else(Vantage::inside).posting(cluster).await?;
         let samples = Following { cluster: cluster.clone(), posting, address, remote, cadence }.samples();
@@ -87,6 +96,10 @@ impl Probe for DnsProbe {
             }
             sample
         };
-        Ok(samples.map_ok(learn).boxed())
+        let named = |text: &str| text.parse::<Name>().map_err(anyhow::Error::msg);
+        let servers =
+            Destination::Service { name: named("kube-dns")?, namespace: Some(named("kube-system")?) };
+        let samples = samples.map_ok(learn).boxed();
+        Ok(if keep_alive { kept::named(samples, cluster, servers) } else { samples })
     }
 }

@@ -175,8 +175,9 @@ impl Survey {
         sample.set("alarms", alarms.len());
         sample.set("revision", reports.iter().map(|report| report.revision).max().unwrap_or_default());
         sample.set("size", reports.iter().map(|report| report.size).max().unwrap_or_default());
-        if let Some(members) = self.membership {
-            sample.set("members", members);
+        match self.membership {
+            Some(members) => sample.set("members", members),
+            None => sample.explain(&format!("{} did not list the members", spokesman.host)),
         }
         // A member that has yet to apply a compaction hashes more history than its peers.
         let lags = |hash: &Hash| {

@@ -52,7 +52,7 @@ impl Probe for EventsProbe {
         Duration::from_millis(200)
     }
 
-    async fn nearest(&self, cluster: &Cluster) -> Result<Option<String>> {
+    async fn nearest(&self, cluster: &Arc<Cluster>) -> Result<Option<String>> {
         nearest::namespace(self.namespace.as_deref(), &cluster.api).await
     }
 

@@ -6,7 +6,8 @@ use unkind_core::vocabulary::metric::Metric;
 
 use super::probe::Probe;
 use super::{
-    api, audit, certificate, command, dns, etcd, events, http, logs, object, pods, store, tcp, watch,
+    api, audit, certificate, command, dns, etcd, events, grpc, http, logs, metric, object, pods, store, tcp,
+    watch,
 };
 
 /// Each module has its options' type, and a `metrics()` with all that it can measure.
@@ -35,9 +36,11 @@ macro_rules! probes {
 
 probes! {
     http::HttpProbe,
+    grpc::GrpcProbe,
     tcp::TcpProbe,
     dns::DnsProbe,
     api::ApiProbe,
+    metric::MetricProbe,
     pods::PodsProbe,
     object::ObjectProbe,
     events::EventsProbe,

@@ -55,7 +55,7 @@ impl Probe for LogsProbe {
         if self.node.is_empty() { Ok(()) } else { scope.shape.runs(self.runner(), &self.node) }
     }
 
-    async fn nearest(&self, cluster: &Cluster) -> Result<Option<String>> {
+    async fn nearest(&self, cluster: &Arc<Cluster>) -> Result<Option<String>> {
         Ok(self.pods.as_ref().and_then(|pods| super::nearest::pods(pods, cluster)))
     }
 

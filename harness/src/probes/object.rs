@@ -81,7 +81,7 @@ impl Probe for ObjectProbe {
         Ok(())
     }
 
-    async fn nearest(&self, cluster: &Cluster) -> Result<Option<String>> {
+    async fn nearest(&self, cluster: &Arc<Cluster>) -> Result<Option<String>> {
         if let Some(namespace) = nearest::namespace(self.namespace.as_deref(), &cluster.api).await? {
             return Ok(Some(namespace));
         }

@@ -71,7 +71,7 @@ impl Probe for PodsProbe {
         Duration::from_millis(700)
     }
 
-    async fn nearest(&self, cluster: &Cluster) -> Result<Option<String>> {
+    async fn nearest(&self, cluster: &Arc<Cluster>) -> Result<Option<String>> {
         Ok(nearest::pods(&self.pods(), cluster))
     }
 
@@ -95,9 +95,12 @@ impl Probe for PodsProbe {
         let mut vacuous = true;
         Ok(schedule::staged(cadence, begin, move |sample, listed: Result<(usize, bool)>, _| {
             // The tallies do not depend on the API, so its failure leaves the sample sighted.
-            if let Ok((ready, matched)) = listed {
-                sample.set("ready", ready);
-                vacuous &= !matched;
+            match listed {
+                Ok((ready, matched)) => {
+                    sample.set("ready", ready);
+                    vacuous &= !matched;
+                }
+                Err(error) => sample.explain(&format!("`ready` needs the API: {error:#}")),
             }
             vacuous &= sample.vacuous;
             sample.vacuous = vacuous;

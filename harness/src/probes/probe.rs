@@ -14,6 +14,7 @@ use unkind_core::vocabulary::values::Words;
 use unkind_core::vocabulary::{Scope, listed};
 
 use super::journal::Store;
+use super::scraping::{Query, Source};
 use crate::cluster::Cluster;
 
 #[async_trait]
@@ -51,12 +52,17 @@ pub trait Probe: Debug + Send + Sync {
         Vec::new()
     }
 
+    /// What it reads from a page of metrics, which it shares with the other probes of that page.
+    fn scraped(&self) -> Option<(Source, Query)> {
+        None
+    }
+
     fn asks_ingress(&self) -> bool {
         false
     }
 
     /// For a probe that never matched: the name in the cluster that is most like the one that it was given.
-    async fn nearest(&self, _cluster: &Cluster) -> Result<Option<String>> {
+    async fn nearest(&self, _cluster: &Arc<Cluster>) -> Result<Option<String>> {
         Ok(None)
     }
 }

@@ -143,7 +143,7 @@ impl JsonSchema for ProbeSpec {
             (
                 "timeout",
                 generator.subschema_for::<Span>(),
-                "How long one sample may take: 1s by default, and 5s for `command` and `store`.",
+                "How long one sample may take: 1s by default, 3s for `metric`, and 5s for `command` and `store`.",
             ),
             (
                 "baseline",

@@ -1,4 +1,4 @@
-//! TCP connections, closed as soon as they are made.
+//! TCP connections, on which nothing is sent.
 
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use unkind_core::vocabulary::values::Name;
 use unkind_core::vocabulary::{Pods, Scope, Target};
 
 use super::destination::Destination;
+use super::kept;
 use super::probe::{Probe, exactly_one};
 use super::vantage::Vantage;
 use crate::cluster::Cluster;
@@ -34,10 +35,13 @@ pub struct TcpProbe {
     port: Option<u16>,
     /// A machine, or `{pod: SELECTOR}`. By default a node for a service or a pod, and else `client`.
     from: Option<Vantage>,
+    /// Whether one connection is kept, and opened again only when it breaks. A peer that falls silent breaks it after a second and the `timeout`.
+    #[serde(default)]
+    keep_alive: bool,
 }
 
 pub fn metrics() -> Vec<Metric> {
-    REQUESTS.to_vec()
+    [&REQUESTS[..], &kept::METRICS].concat()
 }
 
 impl TcpProbe {
@@ -54,7 +58,7 @@ impl TcpProbe {
 #[async_trait]
 impl Probe for TcpProbe {
     fn metrics(&self) -> Vec<Metric> {
-        metrics()
+        if self.keep_alive { metrics() } else { REQUESTS.to_vec() }
     }
 
     fn validate(&self, scope: &Scope) -> Result<()> {
@@ -67,6 +71,9 @@ impl Probe for TcpProbe {
     }
 
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
-        self.destination()?.follow(cluster, (self.from.as_ref(), self.port), Sampler::Tcp, cadence).await
+        let (destination, keep_alive) = (self.destination()?, self.keep_alive);
+        let remote = move |address| Sampler::Tcp { address, keep_alive };
+        let samples = destination.follow(cluster, (self.from.as_ref(), self.port), remote, cadence).await?;
+        Ok(if keep_alive { kept::named(samples, cluster, destination) } else { samples })
     }
 }

@@ -8,7 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, IntoDeserializer, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use unkind_agent::protocol::Sandbox;
-use unkind_core::vocabulary::{Hostname, Pods, Shape, Target};
+use unkind_core::vocabulary::{Hostname, Pods, Selector, Shape, Target};
 
 use crate::cluster::{Cluster, Power};
 
@@ -127,6 +127,7 @@ impl Posting {
 struct Role {
     pod: Option<Pods>,
     hosting: Option<Pods>,
+    labelled: Option<Selector>,
 }
 
 struct PlaceVisitor;
@@ -144,9 +145,14 @@ impl<'de> Visitor<'de> for PlaceVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Place, A::Error> {
         match Role::deserialize(MapAccessDeserializer::new(map))? {
-            Role { pod: Some(pods), hosting: None } => Ok(Place::Pod(pods)),
-            Role { pod: None, hosting: Some(pods) } => Ok(Place::Machine(Target::Hosting(pods))),
-            _ => Err(A::Error::custom("give exactly one of `pod`, `hosting`")),
+            Role { pod: Some(pods), hosting: None, labelled: None } => Ok(Place::Pod(pods)),
+            Role { pod: None, hosting: Some(pods), labelled: None } => {
+                Ok(Place::Machine(Target::Hosting(pods)))
+            }
+            Role { pod: None, hosting: None, labelled: Some(nodes) } => {
+                Ok(Place::Machine(Target::Labelled(nodes)))
+            }
+            _ => Err(A::Error::custom("give exactly one of `pod`, `hosting`, `labelled`")),
         }
     }
 }

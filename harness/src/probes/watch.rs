@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use etcd_client::WatchOptions;
 use futures::{StreamExt, TryStreamExt};
@@ -17,8 +17,8 @@ use unkind_agent::sampling::produced;
 use unkind_agent::sampling::schedule::{self, Samples};
 use unkind_agent::wait::{limited, seconds};
 use unkind_core::history::{Cadence, Sample};
-use unkind_core::vocabulary::Unit;
 use unkind_core::vocabulary::metric::Metric;
+use unkind_core::vocabulary::{Component, Hostname, Scope, Target, Unit};
 
 use super::etcd_clients::Clients;
 use super::probe::{Probe, token};
@@ -34,8 +34,12 @@ const OPEN_LIMIT: Duration = seconds(5);
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct WatchProbe {
-    /// `api` for a ConfigMap in `default`, or `etcd` for a key.
-    of: Watched,
+    /// `api` for a ConfigMap in `default`, or `etcd` for a key. With a `member` it is `etcd`.
+    of: Option<Watched>,
+    /// The etcd member that serves the watch. The writes still go to each member in turn.
+    member: Option<Target>,
+    /// The control plane whose API server serves the watch. The writes still go where any client's do.
+    node: Option<Target>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
@@ -72,14 +76,43 @@ impl Probe for WatchProbe {
         Duration::from_millis(100)
     }
 
+    fn validate(&self, scope: &Scope) -> Result<()> {
+        ensure!(self.of.is_some() || self.member.is_some(), "give `of: api`, `of: etcd` or a `member`");
+        let is_of_api = matches!(self.of, Some(Watched::Api));
+        ensure!(
+            self.member.is_none() || !is_of_api,
+            "`member` goes with `of: etcd`; an API server is chosen with `node`"
+        );
+        ensure!(self.node.is_none() || is_of_api, "`node` goes with `of: api`");
+        let component = if is_of_api { Component::KubeApiserver } else { Component::Etcd };
+        self.member
+            .iter()
+            .chain(&self.node)
+            .try_for_each(|server| scope.shape.runs(component, std::slice::from_ref(server)))
+    }
+
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
         let name = format!("unkind-watch-{}", token());
-        let store = match self.of {
+        let server = match self.member.as_ref().or(self.node.as_ref()) {
+            Some(target) => Some(cluster.resolve_one(target).await?),
+            None => None,
+        };
+        let store = match self.of.unwrap_or(Watched::Etcd) {
             Watched::Api => {
+                let watcher = match server {
+                    Some(host) => cluster.api_on(host).await?,
+                    None => cluster.api.clone(),
+                };
                 let maps = Location::at("/api/v1/namespaces/default/configmaps");
-                Store::Api(cluster.api.clone(), Location { name: Some(name), ..maps })
+                Store::Api {
+                    writer: cluster.api.clone(),
+                    watcher: watcher.into(),
+                    location: Location { name: Some(name), ..maps },
+                }
             }
-            Watched::Etcd => Store::Etcd(Clients::new(cluster), format!("/unkind/{name}")),
+            Watched::Etcd => {
+                Store::Etcd { clients: Clients::new(cluster), server, key: format!("/unkind/{name}") }
+            }
         };
         let version = store.set(0, OPEN_LIMIT).await?;
         // One channel for both, so that a write's fate is known before the next value can arrive.
@@ -106,21 +139,21 @@ enum News {
 type Sender = UnboundedSender<Result<News>>;
 
 enum Store {
-    Api(Api, Location),
-    Etcd(Clients, String),
+    Api { writer: Api, watcher: Box<Api>, location: Location },
+    Etcd { clients: Clients, server: Option<Hostname>, key: String },
 }
 
 impl Store {
     /// Returns the version of the write.
     async fn set(&self, value: usize, limit: Duration) -> Result<i64> {
         match self {
-            Self::Api(api, location) => {
+            Self::Api { writer: api, location, .. } => {
                 let data = json!({"value": value.to_string()});
                 let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": location.name}, "data": data});
                 let map = limited(limit, "a write", api.patch(&location.path(), Patch::Apply, &map)).await?;
                 Ok(version_of(&map)?.parse()?)
             }
-            Self::Etcd(clients, key) => {
+            Self::Etcd { clients, key, .. } => {
                 let key = key.clone();
                 let put = move |mut client: etcd_client::Client| async move {
                     client.put(key, value.to_string(), None).await
@@ -162,7 +195,7 @@ impl Store {
     /// Receives what comes after `version`, and moves that along.
     async fn watch(&self, turn: usize, version: &mut i64, sender: &Sender) -> Result<()> {
         match self {
-            Self::Api(api, location) => {
+            Self::Api { watcher: api, location, .. } => {
                 let mut events = api.watch(location, &version.to_string()).await?.boxed();
                 sender.send(Ok(News::Opened)).ok();
                 while let Some(event) = events.try_next().await? {
@@ -173,12 +206,13 @@ impl Store {
                     }
                 }
             }
-            Self::Etcd(clients, key) => {
+            Self::Etcd { clients, server, key } => {
                 let (key, options) = (key.clone(), WatchOptions::new().with_start_revision(*version + 1));
                 let open = move |mut client: etcd_client::Client| async move {
                     client.watch(key, Some(options)).await
                 };
-                let mut answers = clients.call(clients.in_turn(turn)?, OPEN_LIMIT, open).await?;
+                let mut answers =
+                    clients.call(server.map_or_else(|| clients.in_turn(turn), Ok)?, OPEN_LIMIT, open).await?;
                 sender.send(Ok(News::Opened)).ok();
                 while let Some(answer) = answers.message().await? {
                     if answer.canceled() {

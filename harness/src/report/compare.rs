@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use unkind_core::judge::Verdict;
+use unkind_core::judge::{StepVerdict, Verdict};
 
 use super::repeats::Repeats;
 use super::run::RunReport;
@@ -65,7 +65,10 @@ fn differ_by_patch(a: &RunReport, b: &RunReport) -> bool {
 
 fn median_recovery(repeats: &Repeats, title: &str) -> Option<f64> {
     let steps = repeats.runs.iter().flat_map(|run| &run.steps).filter(|step| step.step == title);
-    let mut times: Vec<f64> = steps.filter_map(|step| step.recovery).collect();
+    let mut times: Vec<f64> = steps
+        .filter(|step| step.verdict != StepVerdict::Reproduced)
+        .filter_map(|step| step.recovery)
+        .collect();
     times.sort_by(f64::total_cmp);
     times.get(times.len() / 2).copied()
 }

@@ -42,6 +42,7 @@ pub fn awkward() -> RunReport {
         command: text(),
         reason: Some(text()),
         warnings: vec![text() + "!"],
+        notes: vec![text() + "?"],
         models: vec!["cilium".into()],
         steps: vec![StepReport {
             step: text(),

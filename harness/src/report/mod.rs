@@ -26,7 +26,7 @@ pub use files::{PAGE_FILE, copy_run};
 pub use history_file::{HistoryWriter, read_history};
 pub use reuse::{earlier_report, remove_earlier_report};
 pub use run::{RunReport, label};
-pub use saved::SCENARIO_FILE;
+pub use saved::save_scenario;
 pub use shard::Shard;
 pub use suite::Report;
 pub use terminal::{Live, Terminal};

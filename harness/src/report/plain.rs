@@ -20,7 +20,10 @@ pub fn verdict_text(report: &RunReport, colour: bool) -> String {
     }
     let recoveries =
         (report.steps.iter()).filter_map(|step| Some(format!("{}: {}", step.step, step.timing()?)));
-    let notes = recoveries.chain(models_note(&report.models)).chain([report.facts().join("; ")]);
+    let notes = recoveries
+        .chain(report.notes.clone())
+        .chain(models_note(&report.models))
+        .chain([report.facts().join("; ")]);
     lines.extend(notes.map(|note| format!("  {}", line(&note))));
     let mark = paint("warning:", Color::Yellow, colour);
     lines.extend(report.warnings.iter().map(|warning| format!("  {mark} {}", line(warning))));

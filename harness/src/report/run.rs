@@ -18,6 +18,9 @@ pub struct RunReport {
     /// What is legal in the scenario, but probably a mistake.
     #[serde(default)]
     pub warnings: Vec<String>,
+    /// What a reader should know, though it is no mistake.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     pub about: String,
     /// Relative to the output folder.
     pub folder: String,
@@ -92,8 +95,11 @@ pub fn step_word(verdict: StepVerdict) -> &'static str {
     }
 }
 
-/// How long a step with `within` waited. Without a heal, what it waited for is no recovery.
-pub fn timing(seconds: f64, heals: bool, undisturbed: bool) -> String {
+/// How long a step with `within` waited. Without a heal, or for a symptom, that is no recovery.
+pub fn timing(seconds: f64, verdict: StepVerdict, heals: bool, undisturbed: bool) -> String {
+    if verdict == StepVerdict::Reproduced {
+        return format!("the symptom showed after {}", text::seconds(seconds));
+    }
     if undisturbed {
         return "never disturbed".to_owned();
     }
@@ -130,6 +136,7 @@ impl RunReport {
             verdict,
             reason,
             warnings,
+            notes: record.noted.clone(),
             about: plan.map(|plan| plan.about.clone()).unwrap_or_default(),
             folder: folder.to_owned(),
             command: begin.map(|begin| begin.command.clone()).unwrap_or_default(),
@@ -179,7 +186,11 @@ impl RunReport {
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         let is_told = |warning: &String| self.reason.as_ref().is_some_and(|reason| reason.ends_with(warning));
         let untold = self.warnings.iter().filter(move |warning| !is_told(warning));
-        self.reason.clone().into_iter().chain(untold.map(|warning| format!("warning: {warning}")))
+        self.reason
+            .clone()
+            .into_iter()
+            .chain(untold.map(|warning| format!("warning: {warning}")))
+            .chain(self.notes.clone())
     }
 
     /// Versions and times, as short phrases.
@@ -209,7 +220,7 @@ impl StepReport {
     }
 
     pub fn timing(&self) -> Option<String> {
-        self.recovery.map(|seconds| timing(seconds, self.heals, self.undisturbed))
+        self.recovery.map(|seconds| timing(seconds, self.verdict, self.heals, self.undisturbed))
     }
 }
 

@@ -7,16 +7,33 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 use unkind_core::history::HISTORY_FILE;
 use unkind_core::judge::{Record, Verdict};
-use unkind_core::vocabulary::{Mistake, Step};
+use unkind_core::vocabulary::{Mistake, Step, limits};
 
 use super::history_file::read_history;
 use super::run::RunReport;
-use crate::input::{Problem, Problems};
-use crate::loading::{Plan, Scenario};
+use crate::input::{Problem, Problems, read_text};
+use crate::loading::{Included, Plan, Scenario};
 use crate::probes::ProbeSpec;
 
 /// The scenario's text as it was run.
-pub const SCENARIO_FILE: &str = "scenario.yaml";
+const SCENARIO_FILE: &str = "scenario.yaml";
+
+/// The texts of the files that it included, if any, by their paths.
+const INCLUDED_FILE: &str = "included.yaml";
+
+pub fn save_scenario(plan: &Plan, folder: &Path) -> Result<()> {
+    if !plan.included.is_empty() {
+        fs::write(folder.join(INCLUDED_FILE), serde_yaml::to_string(&plan.included)?)?;
+    }
+    Ok(fs::write(folder.join(SCENARIO_FILE), &plan.text)?)
+}
+
+fn saved_text(path: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).with_context(|| path.display().to_string()),
+    }
+}
 
 impl RunReport {
     pub fn of(folder: &Path) -> Result<Self> {
@@ -30,11 +47,16 @@ impl RunReport {
             read_history(folder, |event| record.absorb(event))?;
         }
         let settings = record.begin.as_ref().map(|begin| begin.settings.clone()).unwrap_or_default();
-        let mut plan = saved_scenario(folder)?.map(|saved| saved.plan_as_saved(&settings)).transpose()?;
+        let included = saved_text(&folder.join(INCLUDED_FILE))?.map(|text| serde_yaml::from_str(&text));
+        let included: Included = included.transpose().context(INCLUDED_FILE)?.unwrap_or_default();
+        let mut plan =
+            saved_scenario(folder, &included)?.map(|saved| saved.plan_as_saved(&settings)).transpose()?;
         let mut never_run = None;
         if let Some(file) = file {
             let origin = file.display().to_string();
-            let edited = Scenario::read(file, &origin).map_err(Problems::from)?.plan_as_saved(&settings)?;
+            let text = read_text(file, limits::SCENARIO_BYTES);
+            let edited = text.and_then(|text| Scenario::with_saved(file, &origin, &text, &included, true));
+            let edited = edited.map_err(Problems::from)?.plan_as_saved(&settings)?;
             if let Some(mistake) = plan.as_ref().and_then(|saved| mismatch(&titles(saved), &titles(&edited)))
             {
                 return Err(Problems::from(Problem::about(origin, mistake)).into());
@@ -56,14 +78,11 @@ impl RunReport {
     }
 }
 
-fn saved_scenario(folder: &Path) -> Result<Option<Scenario>> {
+fn saved_scenario(folder: &Path, included: &Included) -> Result<Option<Scenario>> {
     let path = folder.join(SCENARIO_FILE);
-    let origin = path.display().to_string();
-    match fs::read_to_string(&path) {
-        Ok(text) => Ok(Some(Scenario::from_text(&path, &origin, &text).map_err(Problems::from)?)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error).context(origin),
-    }
+    let Some(text) = saved_text(&path)? else { return Ok(None) };
+    let scenario = Scenario::with_saved(&path, &path.display().to_string(), &text, included, false);
+    Ok(Some(scenario.map_err(Problems::from)?))
 }
 
 fn titles(plan: &Plan) -> Vec<&str> {

@@ -13,6 +13,9 @@ use super::run::{RunReport, models_note, step_word, timing};
 use super::text;
 use crate::loading::Plan;
 
+/// Of a command's output.
+const SHOWN_LINES: usize = 15;
+
 const TICK: Duration = Duration::from_millis(120);
 
 #[derive(Clone)]
@@ -100,6 +103,17 @@ impl Live {
                 plan.criteria.warnings.iter().for_each(|warning| self.warn(warning));
             }
             Event::Warned { text } => self.warn(text),
+            Event::Noted { text } => self.note(&format!("  {text}")),
+            Event::Printed { command, text } => {
+                self.note(&format!("  {}", text::shortened(&text::line(command), 100)));
+                let skipped = text.lines().count().saturating_sub(SHOWN_LINES);
+                if skipped > 0 {
+                    self.note(&format!("  | ({skipped} earlier lines are in the report)"));
+                }
+                text.lines()
+                    .skip(skipped)
+                    .for_each(|line| self.note(&format!("  | {}", text::shortened(line, 300))));
+            }
             Event::Creating {} => {
                 self.note("creating the cluster");
                 self.phase("creating the cluster");
@@ -129,7 +143,9 @@ impl Live {
             }
             Event::Confirmed { step } => self.phase(&format!("{}: observing", title(step))),
             Event::Trouble { reason } => {
-                self.say(&format!("{} {}", self.paint("trouble:", Color::Yellow), text::line(reason)));
+                let (first, rest) = reason.split_once('\n').unwrap_or((reason, ""));
+                self.say(&format!("{} {}", self.paint("trouble:", Color::Yellow), text::line(first)));
+                self.note(rest);
                 self.phase("cleaning up");
             }
             Event::Finished {} => self.phase("saving logs and cleaning up"),
@@ -162,7 +178,8 @@ impl Live {
             StepVerdict::Inconclusive => Color::Yellow,
             StepVerdict::Fail | StepVerdict::NotReproduced => Color::Red,
         };
-        let timed = |time: Duration| timing(time.as_secs_f64(), judged.heals, judged.undisturbed);
+        let timed =
+            |time: Duration| timing(time.as_secs_f64(), judged.verdict, judged.heals, judged.undisturbed);
         let recovery = judged.recovery.map(|time| format!(", {}", timed(time))).unwrap_or_default();
         let result = judged.reason().unwrap_or_else(|| format!("{}{recovery}", judged.title));
         // Such a step's reason already starts with "not reproduced".

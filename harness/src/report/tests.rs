@@ -28,6 +28,7 @@ fn suite() -> Report {
     let passed = RunReport {
         checks: vec![check(Status::Held, "0")],
         warnings: vec!["the probe `web` never matched anything".into()],
+        notes: vec!["the Ingress default/web has the class `nginx`".into()],
         ..begun("1.34.3", Verdict::Pass)
     };
     let reason = Some("heal: site.errors was 3, expected 0".to_owned());

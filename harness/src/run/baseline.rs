@@ -52,6 +52,7 @@ fn fits_any_window(Expectation { measure, bound, .. }: &Expectation) -> bool {
         Measure::Gauge(..) => true,
         Measure::Count(_) => bound.is_share() || bound.fit(0.0) == Fit::Within,
         Measure::Latency(_) | Measure::LongestOutage | Measure::Tally(_) | Measure::Conclusion(_) => false,
+        Measure::Increase | Measure::Rate | Measure::Quantile(_) => false,
     }
 }
 
@@ -76,7 +77,7 @@ fn length(plan: &Plan, expectations: &[Expectation]) -> Duration {
 /// The mistake in the scenario that would explain an unhealthy probe.
 fn cause(plan: &Plan, record: &Record, probe: &str) -> Option<String> {
     let (_, last) = record.series.get(probe)?.samples.last()?;
-    if last.vacuous {
+    if last.vacuous && last.stale.is_empty() {
         return Some(format!("the selector of `{probe}` matches nothing"));
     }
     missing_ingress(&plan.probes.get(probe)?.as_probed(probe), record).or(last.blind.clone())
@@ -90,7 +91,8 @@ fn complaint(
 ) -> String {
     let Expectation { name, probe, bound, .. } = expectation;
     if finding.status == Status::Unsure {
-        return format!("{name}: {}", finding.observed);
+        let cause = cause.filter(|cause| !finding.observed.contains(cause)).map(|cause| format!(": {cause}"));
+        return format!("{name}: {}{}", finding.observed, cause.unwrap_or_default());
     }
     let detail = finding.detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default();
     let hint = match (cause, is_implied) {

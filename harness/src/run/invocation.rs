@@ -11,12 +11,12 @@ use unkind_core::vocabulary::{Network, Shape};
 use super::allowance::Allowance;
 use super::leftovers::{self, Presence};
 use super::trouble::{caught, cause};
-use crate::actions::Action;
 use crate::engine::Endpoint;
+use crate::loading::Plan;
 use crate::local::Progress;
 use crate::local::signals::{self, interruptible};
 use crate::report::Terminal;
-use crate::supply::{Parts, Source, Supply};
+use crate::supply::{Parts, Source, Supply, is_sample};
 
 /// Where parts come from.
 #[derive(Clone, Debug, clap::Args)]
@@ -99,10 +99,15 @@ impl Invocation {
 }
 
 /// Fetches or builds all that a cluster and its actions need, so that none of it is timed.
-pub async fn fetch(supply: &Supply, shape: &Shape, actions: Vec<&Action>) -> Result<Parts> {
+pub async fn fetch(supply: &Supply, shape: &Shape, plan: Option<&Plan>) -> Result<Parts> {
     let parts = supply.parts(&supply.source.release(shape)?, shape).await?;
-    for action in actions {
+    for action in plan.into_iter().flat_map(Plan::actions) {
         action.prepare(supply).await?;
+    }
+    let named =
+        plan.into_iter().flat_map(Plan::placed_setup).flat_map(|(action, folder)| action.images(folder));
+    for image in Vec::from_iter(named.filter(|image| is_sample(image))) {
+        supply.pod_image(&image).await?;
     }
     for (component, build) in &shape.components {
         supply.program(*component, build).await?;

@@ -22,7 +22,7 @@ use super::{baseline, folders};
 use crate::actions::{Action, Done, Grip, Proof};
 use crate::loading::Plan;
 use crate::probes::ProbeSpec;
-use crate::report::{RunReport, SCENARIO_FILE, Terminal};
+use crate::report::{RunReport, Terminal, save_scenario};
 use crate::supply::Source;
 
 /// The start of a scenario that the model can run.
@@ -101,7 +101,7 @@ pub fn begin(plan: &Plan) -> Event {
 
 /// Runs a plan in this folder. Each of its actions begins the outage anew.
 pub fn run_on_model(plan: &Arc<Plan>, outage: &Outage, folder: &Path) -> RunReport {
-    std::fs::write(folder.join(SCENARIO_FILE), &plan.text).unwrap();
+    save_scenario(plan, folder).unwrap();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
     runtime.unwrap().block_on(async {
         let recorder =

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
-use unkind_core::vocabulary::metric::{Conclusion, Measure};
 
 use anyhow::{Context, Result, anyhow};
 use futures::TryStreamExt;
-use futures::stream::{self, FuturesUnordered, StreamExt};
+use futures::stream::{self, StreamExt};
 use tokio::sync::SemaphorePermit;
 use unkind_core::history::{Begin, Event, HISTORY_FORMAT, PULSE, PULSE_CADENCE};
 use unkind_core::vocabulary::Release;
@@ -25,15 +24,15 @@ use crate::cluster::{Blueprint, Cluster, LogSaver, inspect};
 use crate::loading::Plan;
 use crate::local::resources;
 use crate::local::signals::interruptible;
-use crate::probes::pulse;
-use crate::report::{RunReport, SCENARIO_FILE, Terminal, label};
+use crate::probes::{pulse, start_all};
+use crate::report::{RunReport, Terminal, label, save_scenario};
 use crate::supply::Supply;
 
 impl Runner for Invocation {
     async fn run(&self, plan: &Arc<Plan>, options: Options, out: &Path) -> Result<RunReport> {
         let release = self.source.release(&plan.shape)?;
         let folder = folders::fresh(out, &folders::run_name(&plan.name, &release, &plan.settings))?;
-        std::fs::write(folder.join(SCENARIO_FILE), &plan.text).context("saving the scenario")?;
+        save_scenario(plan, &folder).context("saving the scenario")?;
         let live = self.terminal.run(&label(&plan.name, &release, &plan.settings), options.among_others);
         let recorder = Arc::new(Recorder::create(&folder, plan.clone(), live)?);
         let mut run = Run {
@@ -132,7 +131,7 @@ impl Run<'_> {
         invocation.inotify.admit(&plan.shape)?;
         failpoint("preparing");
         supply.engine.revive(&supply.progress).await?;
-        let parts = fetch(supply, &plan.shape, plan.actions().collect()).await?;
+        let parts = fetch(supply, &plan.shape, Some(plan)).await?;
         // Again, since the downloads may have used it up.
         resources::check_disk(&supply.home)?;
         supply.check_room_for_layers(&plan.shape).await?;
@@ -198,15 +197,7 @@ impl Run<'_> {
     }
 
     async fn start_probes(&mut self, cluster: &Arc<Cluster>) -> Result<()> {
-        let starting = FuturesUnordered::new();
-        for (name, spec) in &self.plan.probes {
-            let is_checked = self.plan.criteria.asks(name, Measure::Conclusion(Conclusion::Linearizable));
-            starting.push(async move {
-                let samples = spec.start(cluster, is_checked).await;
-                let samples = samples.with_context(|| format!("the probe `{name}` did not start"))?;
-                anyhow::Ok((name.clone(), spec.cadence(), samples))
-            });
-        }
+        let starting = start_all(&self.plan.probes, &self.plan.criteria, cluster);
         let own = (PULSE.to_owned(), PULSE_CADENCE, pulse::start(&cluster.machines));
         let mut starting = stream::iter([Ok(own)]).chain(starting);
         while let Some((probe, cadence, samples)) = starting.try_next().await? {

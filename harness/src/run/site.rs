@@ -1,18 +1,20 @@
 //! A run's cluster, from claiming its slot to the end of the set-up.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 use futures::TryFutureExt;
 use tokio::task::{JoinHandle, JoinSet};
+use unkind_agent::wait::{seconds, until};
 use unkind_core::vocabulary::Nature;
 
 use super::recorder::Recorder;
 use super::runner::Options;
 use super::trouble::failpoint;
 use super::world;
-use crate::actions::{Action, Overlaps, Stage};
-use crate::cluster::{Blueprint, Builder, Claim, Cluster, Phase, await_working, casualty, observe};
+use crate::actions::{Action, Overlaps, Stage, review};
+use crate::cluster::{Blueprint, Builder, Claim, Cluster, Phase, Teller, await_working, casualty, observe};
 use crate::loading::Plan;
 use crate::supply::Supply;
 
@@ -59,8 +61,8 @@ impl Site {
         plan: &Plan,
         options: Options,
     ) -> Result<Started> {
-        let is_wanted = |action: &&Action| !(options.without_faults && action.nature() == Nature::Fault);
-        let setup: Vec<_> = plan.setup.iter().filter(is_wanted).collect();
+        let is_wanted = |action: &Action| !(options.without_faults && action.nature() == Nature::Fault);
+        let setup: Vec<_> = plan.placed_setup().filter(|(action, _)| is_wanted(action)).collect();
         let mut may_retry = true;
         loop {
             let builder = self.allot(supply, blueprint.clone()).await?;
@@ -101,7 +103,13 @@ impl Site {
         let taken = self.claiming.insert(task).await;
         self.claiming = None;
         let slot = self.claim.insert(taken??).slot.clone();
-        let builder = Builder::new(supply.clone(), slot, blueprint, self.recorder.secrets.clone()).await?;
+        let (secrets, recorder) = (self.recorder.secrets.clone(), Arc::downgrade(&self.recorder));
+        let teller = Teller::new(move |event| {
+            if let Some(recorder) = recorder.upgrade() {
+                recorder.record(event);
+            }
+        });
+        let builder = Builder::new(supply.clone(), slot, blueprint, secrets, teller).await?;
         self.cluster = Some(builder.cluster.clone());
         Ok(builder)
     }
@@ -111,7 +119,7 @@ impl Site {
         &mut self,
         builder: &Builder,
         stage: &Stage<'_>,
-        setup: &[&Action],
+        setup: &[(&Action, &Path)],
     ) -> Result<(), Stumble> {
         let (recorder, mut phases) = (self.recorder.clone(), builder.phases.follow());
         phases.mark_changed();
@@ -131,14 +139,16 @@ impl Site {
         &mut self,
         builder: &Builder,
         stage: &Stage<'_>,
-        setup: &[&Action],
+        setup: &[(&Action, &Path)],
     ) -> Result<(), Stumble> {
         builder.boot().await.map_err(Stumble::Boot)?;
         self.booted = true;
         failpoint("creating");
-        let Cluster { api, shape, pods, objects, disks, .. } = &*builder.cluster;
+        let Cluster { api, shape, pods, objects, disks, directory, .. } = &*builder.cluster;
         let secrets = observe::learn_secrets(api, self.recorder.secrets.clone());
-        for events in [pods.observe(), observe::warnings(api), secrets, disks.attend()] {
+        for events in
+            [pods.observe(), directory.observe(api), observe::warnings(api), secrets, disks.attend()]
+        {
             self.streams.spawn(self.recorder.clone().follow_events(events));
         }
         pods.await_reports().await.map_err(Stumble::Boot)?;
@@ -146,15 +156,16 @@ impl Site {
             await_working(api, shape).map_err(Stumble::Boot),
             set_up(stage, setup).map_err(Stumble::SetUp),
         )?;
+        until(seconds(60), "the API server", || review(&builder.cluster)).await.map_err(Stumble::SetUp)?;
         objects.await_ready(&awaited).await.map_err(Stumble::SetUp)
     }
 }
 
 /// Returns the objects that must be ready before the scenario starts.
-async fn set_up(stage: &Stage<'_>, actions: &[&Action]) -> Result<Vec<String>> {
+async fn set_up(stage: &Stage<'_>, actions: &[(&Action, &Path)]) -> Result<Vec<String>> {
     let mut awaited = Vec::new();
-    for action in actions {
-        awaited.extend(world::act(action, stage).await?.awaited);
+    for (action, folder) in actions {
+        awaited.extend(world::act(action, &Stage { folder, ..*stage }).await?.awaited);
     }
     Ok(awaited)
 }

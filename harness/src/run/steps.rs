@@ -13,7 +13,7 @@ use futures::future::{BoxFuture, join_all};
 use futures::stream::FuturesUnordered;
 use unkind_agent::wait::{limited, seconds};
 use unkind_core::history::Event;
-use unkind_core::judge::{Record, WindowSearch, conclude, in_force};
+use unkind_core::judge::{Record, WindowSearch, conclude, in_force, total};
 use unkind_core::moment::{Moment, brief};
 use unkind_core::vocabulary::metric::Measure;
 use unkind_core::vocabulary::{Expectation, Fit, Nature, Step, listed};
@@ -88,9 +88,9 @@ impl<'a, W: World> Steps<'a, W> {
 
     /// Lets the probes count what the last action did, so that it is not held against these limits.
     async fn await_tallies(&self, expectations: &[Expectation]) -> Result<()> {
-        let limited = expectations.iter().filter(|expectation| {
-            matches!(expectation.measure, Measure::Tally(_)) && !expectation.bound.is_open_above()
-        });
+        let limited = expectations
+            .iter()
+            .filter(|expectation| expectation.measure.is_tally() && !expectation.bound.is_open_above());
         let probes = limited.filter_map(|expectation| self.plan.probes.get(&expectation.probe));
         let delay = probes.map(|spec| spec.probe.delay() + spec.cadence().every).max();
         let Some((last, delay)) = self.last_change().zip(delay) else { return Ok(()) };
@@ -217,11 +217,14 @@ fn has_come(Expectation { probe, measure, bound, .. }: &Expectation, record: &Re
     match measure {
         Measure::Gauge(name, _) => is_allowed(name),
         Measure::Conclusion(conclusion) => is_allowed(conclusion.name()),
-        Measure::Tally(name) => {
-            let seen = series.between(since, Moment(u64::MAX)).iter().flat_map(|(_, sample)| &sample.seen);
-            bound.fit(seen.filter(|(tally, _)| tally == name).count() as f64) == Fit::Within
+        Measure::Tally(_) | Measure::Increase => {
+            bound.fit(total(*measure, series.between(since, Moment(u64::MAX)))) == Fit::Within
         }
-        Measure::Count(_) | Measure::Latency(_) | Measure::LongestOutage => false,
+        Measure::Count(_)
+        | Measure::Latency(_)
+        | Measure::LongestOutage
+        | Measure::Rate
+        | Measure::Quantile(_) => false,
     }
 }
 

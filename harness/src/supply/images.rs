@@ -53,7 +53,8 @@ impl Supply {
         let part = format!("image-{}", digest(&[id.as_bytes(), image.as_bytes()]));
         let what = format!("an archive of {image}");
         let made = self.cache().part(&part, &what, 10, |draft| async move {
-            match brand.saves_under(image) {
+            // No engine saves an image under its digest.
+            match brand.saves_under(image) && !image.contains('@') {
                 true => save(docker, image, &draft.out.join(ARCHIVE)).await,
                 false => save_as(docker, image, image, &draft).await,
             }

@@ -20,4 +20,5 @@ mod upstream;
 
 pub use handle::Supply;
 pub use parts::{Image, Parts};
+pub use samples::is_sample;
 pub use source::Source;

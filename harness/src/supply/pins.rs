@@ -9,6 +9,7 @@ pub const HELM_VERSION: &str = "3.19.0";
 pub const COREDNS_IMAGE: &str = "unkind.local/coredns:1.8.4";
 pub const TRAEFIK_IMAGE: &str = "unkind.local/traefik:3.7.1";
 pub const VALKEY_IMAGE: &str = "unkind.local/valkey:8.1";
+pub const NGINX_IMAGE: &str = "unkind.local/nginx:1.26";
 pub const TOOLS_IMAGE: &str = "unkind.local/tools:1";
 
 #[derive(Clone, Debug)]

@@ -15,6 +15,7 @@ use crate::local::{Cache, Platform, Program, archive, keep, make_executable};
 pub const HAPROXY: &str = "kindest/haproxy:v20251211-v0.29.0-alpha-100-g82a92c5d";
 pub const TRAEFIK: &str = "traefik:v3.7.1";
 pub const VALKEY: &str = "valkey/valkey:8.1";
+pub const NGINX: &str = "nginx:1.26";
 pub const BUSYBOX: &str = "busybox:1.37.0";
 
 const CILIUM_VERSION: &str = "1.18.6";

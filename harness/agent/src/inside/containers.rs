@@ -2,7 +2,9 @@
 //! the answer stays true while the runtime is stopped.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -52,26 +54,33 @@ pub fn container_of(pid: i32) -> Option<String> {
     ids.find(|id| std::path::Path::new(TASKS).join(id).exists()).map(str::to_owned)
 }
 
+/// Of the sandboxes and containers that the runtime has started and not yet removed.
+pub fn task_ids() -> Vec<OsString> {
+    fs::read_dir(TASKS).into_iter().flatten().flatten().map(|task| task.file_name()).collect()
+}
+
 fn live_pid(id: &str) -> Option<i32> {
     let pid = fs::read_to_string(format!("{TASKS}/{id}/init.pid")).ok()?.trim().parse().ok()?;
     is_alive(pid).then_some(pid)
 }
 
-struct Observer {
+pub struct Observer {
     runtime: Runtime,
     listed: Option<(Vec<cri::Container>, Vec<cri::Sandbox>)>,
     exit_codes: BTreeMap<String, i32>,
+    addresses: BTreeMap<String, Option<Ipv4Addr>>,
     has_answered: bool,
     /// Dead containers whose exit code has been waited for, and until when it may still come.
     awaited: BTreeMap<String, Instant>,
 }
 
 impl Observer {
-    fn new() -> Result<Self> {
+    pub fn new() -> Result<Self> {
         Ok(Self {
             runtime: Runtime::new()?,
             listed: None,
             exit_codes: BTreeMap::new(),
+            addresses: BTreeMap::new(),
             has_answered: false,
             awaited: BTreeMap::new(),
         })
@@ -82,7 +91,7 @@ impl Observer {
         let deadline = Instant::now() + EXIT_CODE_LIMIT;
         let mut late_deadline = deadline;
         loop {
-            let mut inventory = self.look().await?;
+            let mut inventory = self.look_with_addresses().await?;
             if self.has_answered {
                 late_deadline = deadline + LATE_EXIT_CODE_LIMIT;
             }
@@ -102,6 +111,20 @@ impl Observer {
             }
             sleep(Duration::from_millis(25)).await;
         }
+    }
+
+    pub async fn look_with_addresses(&mut self) -> Result<Inventory> {
+        let mut inventory = self.look().await?;
+        for pod in inventory.0.iter_mut().filter(|pod| pod.pid.is_some()) {
+            if self.has_answered
+                && !self.addresses.contains_key(&pod.id)
+                && let Ok(address) = self.runtime.address(pod.id.clone()).await
+            {
+                self.addresses.insert(pod.id.clone(), address);
+            }
+            pod.address = self.addresses.get(&pod.id).copied().flatten();
+        }
+        Ok(inventory)
     }
 
     async fn exit_code(&mut self, id: &str) -> Option<i32> {
@@ -139,6 +162,7 @@ impl Observer {
             name: sandbox.metadata.name.clone(),
             labels: sandbox.labels.clone(),
             pid: live_pid(&sandbox.id).filter(|_| sandbox.state() == SandboxState::Ready),
+            address: None,
             containers: (containers.iter())
                 .filter(|listed| listed.sandbox == sandbox.id && listed.state() != ContainerState::Created)
                 .map(container)

@@ -1,8 +1,9 @@
 //! The calls of the container runtime interface that the agent makes, with only the fields
-//! that it reads. Field numbers are those of `runtime.v1`.
+//! that it reads. Field numbers are those of `runtime.v1`, and for images those of containerd's own API.
 
 use crate::protocol::ContainerCommand;
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -84,9 +85,47 @@ pub struct ContainerMetadata {
 }
 
 #[derive(Message)]
-struct StatusRequest {
+struct Named {
     #[prost(string, tag = 1)]
-    container: String,
+    name: String,
+}
+
+#[derive(Message)]
+struct SandboxResponse {
+    #[prost(message, required, tag = 1)]
+    status: SandboxStatus,
+}
+
+#[derive(Message)]
+struct SandboxStatus {
+    #[prost(message, required, tag = 5)]
+    network: Network,
+}
+
+#[derive(Message)]
+struct Network {
+    #[prost(string, tag = 1)]
+    address: String,
+}
+
+#[derive(Message)]
+struct ImageResponse {
+    #[prost(message, required, tag = 1)]
+    image: Image,
+}
+
+#[derive(Message)]
+struct Image {
+    #[prost(message, required, tag = 3)]
+    target: Descriptor,
+}
+
+#[derive(Message)]
+pub struct Descriptor {
+    #[prost(string, tag = 1)]
+    pub media_type: String,
+    #[prost(string, tag = 2)]
+    pub digest: String,
 }
 
 #[derive(Message)]
@@ -134,11 +173,13 @@ impl Runtime {
         Q: Message + 'static,
         A: Message + Default + 'static,
     {
-        let path = format!("/runtime.v1.RuntimeService/{method}").parse()?;
+        let service = if method.contains('/') { "" } else { "runtime.v1.RuntimeService/" };
+        let (path, mut request) = (format!("/{service}{method}").parse()?, tonic::Request::new(request));
+        request.metadata_mut().insert("containerd-namespace", "k8s.io".parse()?);
         limited(limit, method, async {
             self.0.ready().await?;
             let codec = tonic_prost::ProstCodec::default();
-            Ok(self.0.unary(tonic::Request::new(request), path, codec).await?.into_inner())
+            Ok(self.0.unary(request, path, codec).await?.into_inner())
         })
         .await
     }
@@ -150,10 +191,23 @@ impl Runtime {
         Ok((containers.containers, sandboxes.items))
     }
 
+    /// `None` for a sandbox in the node's own network.
+    pub async fn address(&mut self, sandbox: String) -> Result<Option<Ipv4Addr>> {
+        let answer: SandboxResponse =
+            self.call("PodSandboxStatus", Named { name: sandbox }, seconds(1)).await?;
+        Ok(answer.status.network.address.parse().ok())
+    }
+
+    /// The manifest of the image of this full name.
+    pub async fn manifest(&mut self, name: String) -> Result<Descriptor> {
+        let method = "containerd.services.images.v1.Images/Get";
+        Ok(self.call::<_, ImageResponse>(method, Named { name }, seconds(10)).await?.image.target)
+    }
+
     /// Of a container that has exited.
     pub async fn exit_code(&mut self, container: String) -> Result<i32> {
         let answer: StatusResponse =
-            self.call("ContainerStatus", StatusRequest { container }, seconds(1)).await?;
+            self.call("ContainerStatus", Named { name: container }, seconds(1)).await?;
         Ok(answer.status.exit_code)
     }
 }

@@ -5,18 +5,21 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use futures::TryStreamExt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio_util::codec::{FramedRead, LinesCodec};
 
 use super::output::{announce, print, relay};
 use super::{
-    cilium_model, clocks, containers, cri, csi, disks, filing, filter, logs, pressure, processes, samplers,
-    standing, supervisor, tools, vitals, webhook,
+    cilium_model, clocks, containers, cri, csi, disks, filing, filter, images, leader_label, logs,
+    pod_filter, pressure, processes, samplers, scrape, standing, supervisor, tools, vitals, webhook,
 };
 use crate::files::Files;
 use crate::kernel::survey::Survey;
 use crate::protocol::{FIRST_BOOT_DONE, Numbered, Reading, Task};
 
-async fn knock(address: SocketAddrV4) -> Result<()> {
+async fn knock(address: SocketAddrV4, sandbox: Option<i32>) -> Result<()> {
+    sandbox.into_iter().try_for_each(processes::enter_network)?;
     // Errors are expected: these packets exist to be caught by a fault.
     tokio::net::UdpSocket::bind("0.0.0.0:0").await?.send_to(&[0], address).await.ok();
     let connect = tokio::net::TcpStream::connect(address);
@@ -24,11 +27,12 @@ async fn knock(address: SocketAddrV4) -> Result<()> {
     Ok(())
 }
 
-async fn exec_many() -> Result<()> {
+async fn answer_many<Q: DeserializeOwned, A: Serialize>(work: impl AsyncFn(Q) -> Result<A>) -> Result<()> {
+    let work = &work;
     let lines = FramedRead::new(tokio::io::stdin(), LinesCodec::new()).err_into();
     let answer = |line: String| async move {
-        let Numbered(number, command) = serde_json::from_str(&line)?;
-        print(&Numbered(number, cri::exec(command).await.map_err(|error| format!("{error:#}"))))
+        let Numbered(number, question) = serde_json::from_str(&line)?;
+        print(&Numbered(number, work(question).await.map_err(|error| format!("{error:#}"))))
     };
     lines.try_for_each_concurrent(None, answer).await
 }
@@ -48,7 +52,8 @@ async fn perform(task: Task) -> Result<()> {
         Task::WatchVitals => relay(vitals::casualties()).await,
         Task::Survey => print(&Survey::take("/proc/1".as_ref(), "/".as_ref())?),
         Task::Exec(command) => print(&cri::exec(command).await?),
-        Task::ExecMany => exec_many().await,
+        Task::ExecMany => answer_many(cri::exec).await,
+        Task::ScrapeMany => answer_many(scrape::scrape).await,
         Task::SignalContainer { container, signal } => {
             print(&containers::signal_container(&container, signal)?)
         }
@@ -59,7 +64,7 @@ async fn perform(task: Task) -> Result<()> {
         Task::Systemctl(arguments) => tools::systemctl(arguments),
         Task::Upgrade(arguments) => tools::upgrade(arguments),
         Task::RestoreEtcd(flags) => tools::restore_etcd(flags),
-        Task::Receive(path) => filing::receive(&path, std::io::stdin().lock()),
+        Task::Receive { path, is_program } => filing::receive(&path, std::io::stdin().lock(), is_program),
         Task::Move { from, to } => {
             processes::await_file(FIRST_BOOT_DONE)?;
             print(&filing::relocate(&from, &to)?)
@@ -76,11 +81,13 @@ async fn perform(task: Task) -> Result<()> {
         Task::Sample { probe, cadence, sandbox } => {
             relay(samplers::samples(probe, sandbox, cadence).await?.map_ok(Reading::Sample)).await
         }
-        Task::Knock(address) => print(&knock(address).await?),
+        Task::Knock { address, sandbox } => print(&knock(address, sandbox).await?),
         Task::Logs => logs::print_all(),
         Task::Supervise => supervisor::supervise().await,
         Task::Hold { containers, signal } => containers.hold(signal).await,
         Task::Shape(shaping) => shaping.run(),
+        Task::FollowPods(wanted) => pod_filter::follow(wanted).await,
+        Task::ServeImages => images::serve().await,
         Task::Dns(relay) => relay.serve().await,
         Task::BurnCpu { cores } => pressure::burn(cores),
         Task::TakeMemory { bytes } => pressure::take_memory(bytes),
@@ -99,6 +106,7 @@ async fn perform(task: Task) -> Result<()> {
         Task::ResetClocks => print(&clocks::reset().await?),
         Task::CountClocks(shift) => print(&clocks::count(shift).await?),
         Task::Webhook => webhook::serve().await,
+        Task::LabelLeader => leader_label::run().await,
         Task::CiliumModel => cilium_model::run().await,
     }
 }

@@ -26,7 +26,7 @@ async fn exchange(question: &[u8], server: SocketAddrV4, mark: Option<u32>) -> s
 }
 
 /// Asks for a name's address, or for an address's name.
-pub async fn ask(name: &str, server: SocketAddrV4) -> Result<Message> {
+pub fn question(name: &str) -> Result<Message> {
     let mut query = Query::new();
     (query.name, query.query_type) = match name.parse::<Ipv4Addr>() {
         Ok(address) => (address.into(), RecordType::PTR),
@@ -35,7 +35,11 @@ pub async fn ask(name: &str, server: SocketAddrV4) -> Result<Message> {
     let mut question = Message::query();
     question.metadata.recursion_desired = true;
     question.add_query(query);
-    Ok(Message::from_vec(&exchange(&question.to_vec()?, server, None).await?)?)
+    Ok(question)
+}
+
+pub async fn ask(name: &str, server: SocketAddrV4) -> Result<Message> {
+    Ok(Message::from_vec(&exchange(&question(name)?.to_vec()?, server, None).await?)?)
 }
 
 fn own_resolver() -> Result<SocketAddrV4> {

@@ -17,10 +17,12 @@ fn draft_of(path: &Path) -> io::Result<PathBuf> {
     Ok(folder.join(format!(".{}", fastrand::u64(..))))
 }
 
-pub fn receive(path: &Path, mut contents: impl Read) -> Result<()> {
+/// What takes the place of a program is one too.
+pub fn receive(path: &Path, mut contents: impl Read, is_program: bool) -> Result<()> {
     let draft = draft_of(path)?;
     io::copy(&mut contents, &mut File::create(&draft)?)?;
-    fs::set_permissions(&draft, Permissions::from_mode(0o755))?;
+    let is_program = is_program || path.metadata().is_ok_and(|old| old.mode() & 0o100 != 0);
+    fs::set_permissions(&draft, Permissions::from_mode(if is_program { 0o755 } else { 0o644 }))?;
     fs::rename(draft, path).with_context(|| format!("writing {}", path.display()))
 }
 
@@ -92,7 +94,7 @@ mod tests {
     fn a_program_moves_between_file_systems_and_still_runs() {
         let (memory, disk) = (tempfile::tempdir_in("/dev/shm").unwrap(), tempfile::tempdir().unwrap());
         let (from, to) = (memory.path().join("kubelet"), disk.path().join("bin/kubelet"));
-        receive(&from, &b"program"[..]).unwrap();
+        receive(&from, &b"program"[..], true).unwrap();
         assert!(relocate(&from, &to).unwrap());
         assert!(!relocate(&from, &to).unwrap());
         assert_eq!(fs::read(&to).unwrap(), b"program");

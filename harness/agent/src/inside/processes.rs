@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use nix::errno::Errno;
+use nix::sched::{CloneFlags, setns};
 use nix::sys::signal::{SIGCONT, SIGKILL, SIGSTOP, SIGTERM, kill};
 use nix::unistd::Pid;
 
@@ -85,6 +86,12 @@ pub fn is_from_outside(pid: i32) -> bool {
 fn name_and_parent(stat: &str) -> Option<(&str, &str)> {
     let (name, rest) = stat.split_once(" (")?.1.rsplit_once(") ")?;
     Some((name, rest.split(' ').nth(1)?))
+}
+
+/// Only this thread moves into the process's network, and it is the one that makes every socket.
+pub fn enter_network(pid: i32) -> Result<()> {
+    let network = fs::File::open(format!("/proc/{pid}/ns/net")).context("the pod has gone")?;
+    setns(network, CloneFlags::CLONE_NEWNET).context("entering the pod's network")
 }
 
 pub fn command_line(pid: i32) -> Result<Vec<String>> {

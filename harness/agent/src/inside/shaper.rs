@@ -1,6 +1,6 @@
 //! Delay and bandwidth. Not every kernel has netem, so packets wait in a queue in user space.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,9 @@ use crate::protocol::Shaping;
 
 /// What a rate limit buffers before it drops, as a router would.
 const BUFFER: Duration = Duration::from_millis(200);
+
+/// Its place in an IP header.
+const SOURCE_ADDRESS: std::ops::Range<usize> = 12..16;
 
 impl Shaping {
     /// When a packet leaves, if the one before it leaves at `last`; `None` drops it.
@@ -34,22 +37,28 @@ impl Shaping {
         queue.set_nonblocking(true);
         announce()?;
         let mut random = fastrand::Rng::with_seed(self.queue.into());
-        let mut waiting: VecDeque<(Instant, Message)> = VecDeque::new();
+        let mut lines: BTreeMap<Vec<u8>, VecDeque<(Instant, Message)>> = BTreeMap::new();
         loop {
             let now = Instant::now();
-            while let Some((_, mut packet)) = waiting.pop_front_if(|(due, _)| *due <= now) {
-                packet.set_verdict(Verdict::Accept);
-                queue.verdict(packet)?;
+            for waiting in lines.values_mut() {
+                while let Some((_, mut packet)) = waiting.pop_front_if(|(due, _)| *due <= now) {
+                    packet.set_verdict(Verdict::Accept);
+                    queue.verdict(packet)?;
+                }
             }
-            let last = waiting.back().map_or(now, |(due, _)| *due);
             match queue.recv() {
-                Ok(mut packet) => match self.departure(now, last, packet.get_original_len(), random.f64()) {
-                    Some(due) => waiting.push_back((due, packet)),
-                    None => {
-                        packet.set_verdict(Verdict::Drop);
-                        queue.verdict(packet)?;
+                Ok(mut packet) => {
+                    let source = packet.get_payload().get(SOURCE_ADDRESS).filter(|_| self.is_per_source);
+                    let waiting = lines.entry(source.unwrap_or_default().to_vec()).or_default();
+                    let last = waiting.back().map_or(now, |(due, _)| *due);
+                    match self.departure(now, last, packet.get_original_len(), random.f64()) {
+                        Some(due) => waiting.push_back((due, packet)),
+                        None => {
+                            packet.set_verdict(Verdict::Drop);
+                            queue.verdict(packet)?;
+                        }
                     }
-                },
+                }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     std::thread::sleep(Duration::from_millis(1));
                 }

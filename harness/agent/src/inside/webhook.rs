@@ -41,9 +41,7 @@ async fn review(request: Request<Incoming>) -> Result<Response<Full<Bytes>>> {
 pub async fn serve() -> Result<()> {
     let certificate = CertificateDer::from_pem_file("/tls/tls.crt")?;
     let key = PrivateKeyDer::from_pem_file("/tls/tls.key")?;
-    #[expect(deprecated, reason = "ring is the one provider that builds without cmake")]
-    let provider = Arc::new(tokio_rustls::rustls::crypto::ring::default_provider());
-    let config = ServerConfig::builder_with_provider(provider)
+    let config = ServerConfig::builder_with_provider(super::transport::cryptography())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(vec![certificate], key)?;

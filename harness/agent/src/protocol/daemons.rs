@@ -5,12 +5,17 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+/// Where a node serves its own images to its own runtime.
+pub const IMAGE_SERVER: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::LOCALHOST, 10399);
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Shaping {
     pub queue: u16,
     pub delay: Duration,
     pub jitter: Duration,
     pub bytes_per_second: Option<u64>,
+    /// Whether each source address has a line of its own.
+    pub is_per_source: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -16,6 +16,8 @@ pub struct Table {
     pub rules: Vec<Rule>,
     /// What is asked of a packet that a rule has selected.
     pub selected: Vec<Rule>,
+    /// Rules to `Jump` to. They can be replaced while the table stands.
+    pub groups: Vec<Vec<Rule>>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -54,6 +56,9 @@ pub enum Clause {
     MarkBelow(u32),
     MarkHas(u32),
     ConnectionLacks(u32),
+    /// Its connection was opened to this address, or to this port, before any translation.
+    OpenedTo(Ipv4Addr),
+    OpenedToPort(u16),
     /// Met by so many packets in 10,000, at random.
     Chance(u32),
 
@@ -61,6 +66,9 @@ pub enum Clause {
     MarkConnection(u32),
     /// Goes on with the table's `selected` rules, and does not come back.
     Select,
+    /// Goes through one of the table's `groups`, as far as a `Return`, and comes back.
+    Jump(usize),
+    Return,
     Accept,
     Drop,
     /// Answers with a TCP reset.

@@ -6,12 +6,14 @@ mod disks;
 pub mod filter;
 mod launch;
 mod paths;
+mod pod_filter;
 mod pods;
+mod requests;
 mod sampler;
 mod task;
 
 pub use clocks::{ClockCount, ClockShift, Processes};
-pub use daemons::{Lie, Relay, Shaping};
+pub use daemons::{IMAGE_SERVER, Lie, Relay, Shaping};
 pub use disks::{
     Ailment, Backing, DISK_PLUGIN, DISK_SERVER, DISKS_FOLDER, DRIVER, DiskName, DiskRequest, DiskStatus,
     MountedDisk, Provisioning, SyncTrial, ZONE_LABEL,
@@ -21,9 +23,11 @@ pub use paths::{
     AGENT_FOLDER, AUDIT_LOG, ETCD_DATA, ETCD_PROGRAMS, FIRST_BOOT_DONE, FIRST_BOOT_FILES, LABELS_FILE,
     SERVICE_FILE, STANDING, standing_file,
 };
+pub use pod_filter::{KnownPods, PodFilter, Side};
 pub use pods::{Container, Containers, Inventory, Labels, Relabelled, Sandbox};
+pub use requests::{BREAKS, ClientKey, Endpoint, HealthCheck, HttpRequest, PEER, Scrape, Scraped, Tls};
 pub use sampler::{
-    CLUSTER_DNS, Errand, Expected, FIRST_ANSWER, HttpRequest, LogFilter, LogSource, Question, Reading,
-    Sampler, Subject, plain_name,
+    CLUSTER_DNS, Errand, Expected, FIRST_ANSWER, LogFilter, LogSource, Question, Reading, Sampler, Subject,
+    plain_name,
 };
 pub use task::{AGENT_COMMAND, Call, Casualty, Log, Signal, Standing, Task};

@@ -1,6 +1,7 @@
 //! What runs on a node, by its runtime's account.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 
 use serde::{Deserialize, Serialize};
 use unkind_core::vocabulary::Pods;
@@ -23,6 +24,8 @@ pub struct Sandbox {
     pub labels: Labels,
     /// Absent once it has stopped.
     pub pid: Option<i32>,
+    /// Known only in a watched inventory. A pod in its node's network has none.
+    pub address: Option<Ipv4Addr>,
     pub containers: Vec<Container>,
 }
 

@@ -10,6 +10,7 @@ use unkind_core::vocabulary::values::Pattern;
 
 use super::launch::Launch;
 use super::pods::Containers;
+use super::requests::{HealthCheck, HttpRequest};
 
 pub const CLUSTER_DNS: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 10);
 
@@ -19,8 +20,12 @@ pub const FIRST_ANSWER: &str = "first-answer";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Sampler {
-    Http(HttpRequest),
-    Tcp(SocketAddrV4),
+    Http(Box<HttpRequest>),
+    Grpc(HealthCheck),
+    Tcp {
+        address: SocketAddrV4,
+        keep_alive: bool,
+    },
     Dns(Question),
     Logs(LogFilter),
     Audit(Subject),
@@ -31,16 +36,10 @@ pub enum Sampler {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct HttpRequest {
-    pub address: SocketAddrV4,
-    pub path: String,
-    pub host: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Question {
     pub name: String,
     pub expected: Expected,
+    pub keep_alive: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -90,6 +89,7 @@ pub fn plain_name(name: &str) -> String {
 /// A line from an agent that samples.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[expect(clippy::large_enum_variant, reason = "nearly every line is a sample")]
 pub enum Reading {
     /// Stamped by the agent's clock.
     Sample(Stamped<Sample>),

@@ -16,6 +16,7 @@ use super::disks::DiskRequest;
 use super::filter;
 use super::launch::{ContainerCommand, Launch};
 use super::paths::AGENT_FOLDER;
+use super::pod_filter::PodFilter;
 use super::pods::Containers;
 use super::sampler::Sampler;
 
@@ -59,6 +60,8 @@ pub enum Task {
     Exec(ContainerCommand),
     /// Runs each `Numbered<ContainerCommand>` of standard input at once, and answers as each ends.
     ExecMany,
+    /// Likewise for each `Numbered<Scrape>`.
+    ScrapeMany,
     SignalContainer {
         container: String,
         signal: Signal,
@@ -82,8 +85,11 @@ pub enum Task {
     Systemctl(Vec<String>),
     /// Becomes `kubeadm upgrade`.
     Upgrade(Vec<String>),
-    /// Saves standard input as a file that anyone may run.
-    Receive(PathBuf),
+    /// Saves standard input as a file that anyone may read.
+    Receive {
+        path: PathBuf,
+        is_program: bool,
+    },
     /// Prints whether there was a file to move.
     Move {
         from: PathBuf,
@@ -117,7 +123,11 @@ pub enum Task {
         sandbox: Option<i32>,
     },
     /// Sends a packet or two towards an address, whatever becomes of them.
-    Knock(SocketAddrV4),
+    Knock {
+        address: SocketAddrV4,
+        /// The process from whose network they start.
+        sandbox: Option<i32>,
+    },
     /// Prints each log of this machine.
     Logs,
     Supervise,
@@ -126,6 +136,10 @@ pub enum Task {
         signal: Signal,
     },
     Shape(Shaping),
+    /// Keeps a filter aimed at some pods as they come and go.
+    FollowPods(PodFilter),
+    /// Answers the runtime's pulls with the images that it has already.
+    ServeImages,
     Dns(Relay),
     BurnCpu {
         cores: f64,
@@ -153,6 +167,8 @@ pub enum Task {
     ResetClocks,
     CountClocks(ClockShift),
     Webhook,
+    /// Beside an etcd in a pod: labels that pod `role=leader` or `role=follower`.
+    LabelLeader,
     CiliumModel,
 }
 

@@ -4,4 +4,5 @@ mod failure;
 mod produced;
 pub mod schedule;
 
+pub use failure::classify;
 pub use produced::produced;

@@ -87,6 +87,15 @@ pub enum Event {
     Warned {
         text: String,
     },
+    /// What a reader of the result should know, though it is no mistake.
+    Noted {
+        text: String,
+    },
+    /// The standard output and the standard error of a scenario's own command.
+    Printed {
+        command: String,
+        text: String,
+    },
     Container(ContainerChange),
     /// A Kubernetes event of type Warning.
     Warning {

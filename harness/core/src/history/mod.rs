@@ -10,4 +10,4 @@ pub use event::{Begin, ContainerChange, Event, HISTORY_FILE, HISTORY_FORMAT, PUL
 pub use line::{as_line, parse_line};
 pub use operation::{Access, Ending, Found, Key, Operation};
 pub use redact::Secrets;
-pub use sample::{Cadence, Reply, Sample};
+pub use sample::{Cadence, Reply, Rise, Sample};

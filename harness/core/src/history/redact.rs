@@ -81,7 +81,9 @@ impl Secrets {
             | Event::Nearest { name: text, .. }
             | Event::Warning { message: text, .. }
             | Event::Warned { text }
+            | Event::Noted { text }
             | Event::Trouble { reason: text } => vec![text],
+            Event::Printed { command, text } => vec![command, text],
             Event::Sample { probe, sample } => {
                 let between = sample.between.iter_mut().map(|(gauge, value)| (&*gauge, value));
                 for (gauge, value) in sample.gauges.iter_mut().chain(between) {
@@ -92,7 +94,8 @@ impl Secrets {
                         Access::Read(Found::Strange(text)) => Some(text),
                         _ => None,
                     });
-                sample.seen.iter_mut().map(|(_, what)| what).chain(&mut sample.blind).chain(strange).collect()
+                let seen = sample.seen.iter_mut().map(|(_, what)| what);
+                seen.chain(&mut sample.blind).chain(&mut sample.remark).chain(strange).collect()
             }
             _ => Vec::new(),
         };

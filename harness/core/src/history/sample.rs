@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::operation::Operation;
-use crate::moment::micros;
-use crate::vocabulary::{Outcome, Value};
+use crate::moment::{Moment, micros};
+use crate::vocabulary::{Outcome, Value, rounded};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cadence {
@@ -35,6 +35,11 @@ pub struct Sample {
     /// What each tally counted since the sample before, each with a description.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rise: Option<Rise>,
+    /// What explains a failed request or a missing gauge.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remark: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub operations: Vec<Operation>,
     /// Why the tallies are not up to date. A later sample catches up.
@@ -71,6 +76,13 @@ impl Sample {
         self.gauges.insert(gauge.to_owned(), value.into());
     }
 
+    /// Keeps the end, which is where programs say what went wrong.
+    pub fn explain(&mut self, why: &str) {
+        let words = why.split_whitespace().collect::<Vec<_>>().join(" ");
+        let skipped = words.chars().count().saturating_sub(400);
+        self.remark = (!words.is_empty()).then(|| words.chars().skip(skipped).collect());
+    }
+
     pub fn count(&mut self, tally: &str, what: &str) {
         self.seen.push((tally.to_owned(), what.chars().take(400).collect()));
     }
@@ -81,4 +93,34 @@ pub struct Reply {
     pub outcome: Outcome,
     #[serde(with = "micros")]
     pub took: Duration,
+}
+
+/// How far a counter or a histogram has risen since the sample before.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rise {
+    pub amount: f64,
+    /// Each finite upper bound of a histogram, ascending, with how much of `amount` lies at or below it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub buckets: Vec<(f64, f64)>,
+}
+
+impl Rise {
+    pub fn add_bucket(&mut self, bound: f64, amount: f64) {
+        let place = self.buckets.partition_point(|(known, _)| *known < bound);
+        match self.buckets.get_mut(place).filter(|(known, _)| *known == bound) {
+            Some((_, sum)) => *sum += amount,
+            None => self.buckets.insert(place, (bound, amount)),
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.amount += other.amount;
+        other.buckets.iter().for_each(|(bound, amount)| self.add_bucket(*bound, *amount));
+    }
+
+    pub fn over(samples: &[(Moment, Sample)]) -> Self {
+        let mut sum = Self::default();
+        samples.iter().flat_map(|(_, sample)| &sample.rise).for_each(|rise| sum.add(rise));
+        Self { amount: rounded(sum.amount), ..sum }
+    }
 }

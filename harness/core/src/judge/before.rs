@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::measure::at_percentile;
+use super::finding::{Status, Window};
+use super::measure::{at_percentile, measure as measured};
 use super::record::Series;
 use crate::history::Reply;
 use crate::moment::Moment;
@@ -39,6 +40,10 @@ pub fn held(expectation: &Expectation, series: &Series, moment: Moment, length: 
             let latest = recent.last().and_then(|(_, sample)| sample.gauges.get(conclusion.name()));
             latest.is_none_or(|value| bound.allows(value))
         }
-        Measure::Tally(_) => fits(0.0),
+        Measure::Tally(_) | Measure::Increase => fits(0.0),
+        Measure::Rate | Measure::Quantile(_) => {
+            let from = recent.iter().map(|(at, _)| *at).find(|at| *at + length >= moment).unwrap_or(moment);
+            measured(expectation, series, Window { since: from, from, to: moment }).status != Status::Failed
+        }
     }
 }

@@ -7,6 +7,11 @@ use crate::moment::Moment;
 /// What is observed in a window that the history does not hold.
 pub const NEVER_RECORDED: &str = "never recorded";
 
+pub const STARVED: &str = "the machine was starved";
+
+/// What is observed of a gauge that could not be read.
+pub const UNKNOWN: &str = "unknown";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Window {
     /// Where tallies start.
@@ -38,6 +43,17 @@ pub struct Finding {
 impl Finding {
     pub fn unsure(why: impl Into<String>) -> Self {
         Self { status: Status::Unsure, observed: why.into(), at: None, detail: None }
+    }
+
+    /// It is no longer sure, but what it showed is still told.
+    pub(super) fn doubted(self, why: String) -> Self {
+        let detail = self.detail.map(|detail| format!(" ({detail})")).unwrap_or_default();
+        Self::unsure(match self.status {
+            Status::Held => why,
+            Status::Unsure if self.observed.starts_with(STARVED) => self.observed,
+            Status::Unsure => format!("{why}; also, {}", self.observed),
+            Status::Failed => format!("{why}; it was {}{detail}", self.observed),
+        })
     }
 
     pub(super) fn decided(held: bool, observed: String) -> Self {

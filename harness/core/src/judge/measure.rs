@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use super::finding::{Finding, Status, Window};
+use super::finding::{Finding, Status, UNKNOWN, Window};
 use super::record::{LEAST_SAMPLES, Series};
+use super::rises;
 use super::store::Proof;
-use crate::history::{Reply, Sample};
+use crate::history::{Reply, Rise, Sample};
 use crate::moment::{Moment, brief};
 use crate::vocabulary::metric::{Conclusion, Counted, Measure};
 use crate::vocabulary::{Expectation, Fit, Outcome, Value, listed};
@@ -13,7 +14,7 @@ use crate::vocabulary::{Expectation, Fit, Outcome, Value, listed};
 type Samples<'a> = &'a [(Moment, Sample)];
 
 pub fn measure(expectation: &Expectation, series: &Series, window: Window) -> Finding {
-    let is_tally = matches!(expectation.measure, Measure::Tally(_));
+    let is_tally = expectation.measure.is_tally();
     let from = if is_tally { window.since } else { window.from };
     let samples = series.between(from, window.to);
     let every = series.cadence.every;
@@ -21,20 +22,23 @@ pub fn measure(expectation: &Expectation, series: &Series, window: Window) -> Fi
     let scheduled = usize::try_from(scheduled).unwrap_or(usize::MAX).max(samples.len());
     // A late operation is still timed rightly, so a conclusion stands however late its samples were.
     let is_timed = !is_tally && !matches!(expectation.measure, Measure::Conclusion(_));
-    if is_timed && let Some(why) = super::starvation::of_probe(samples) {
-        return Finding::unsure(why);
-    }
+    let starved = super::starvation::of_probe(samples).filter(|_| is_timed);
     let replies = || samples.iter().filter_map(|(at, sample)| Some((*at, sample.reply?)));
     let finding = match expectation.measure {
-        Measure::Count(counted) => count(expectation, counted, replies().collect(), scheduled),
+        Measure::Count(counted) => count(expectation, counted, samples, scheduled),
         Measure::Latency(percentile) => {
             latency(expectation, percentile, replies().map(|(_, reply)| reply).collect())
         }
         Measure::LongestOutage => longest_outage(expectation, replies(), every),
         Measure::Gauge(name, _) => gauge(expectation, name, samples),
         Measure::Conclusion(conclusion) => return concluded(expectation, conclusion, series, window),
-        Measure::Tally(name) => return tally(expectation, name, samples, window.to, every),
+        Measure::Rate => rises::rate(expectation, series, window),
+        Measure::Quantile(percentile) => rises::quantile(expectation, percentile, series, window),
+        Measure::Tally(_) | Measure::Increase => return tally(expectation, samples, window.to, every),
     };
+    if let Some(why) = starved {
+        return finding.doubted(why);
+    }
     let (seen, least) = match expectation.measure.is_about_requests() {
         true => (replies().count(), LEAST_SAMPLES as usize),
         false => (samples.len(), 1),
@@ -59,9 +63,10 @@ fn mix(replies: &[(Moment, Reply)]) -> String {
 fn count(
     Expectation { bound, .. }: &Expectation,
     counted: Counted,
-    replies: Vec<(Moment, Reply)>,
+    samples: Samples,
     scheduled: usize,
 ) -> Finding {
+    let replies: Vec<_> = samples.iter().filter_map(|(at, sample)| Some((*at, sample.reply?))).collect();
     let mut hits = replies.iter().filter(|(_, reply)| counted.includes(reply.outcome));
     let total = hits.clone().count();
     let share = 100.0 * total as f64 / scheduled.max(1) as f64;
@@ -72,7 +77,10 @@ fn count(
     let enough = !bound.is_share() || scheduled >= LEAST_SAMPLES as usize;
     let first = hits.next().map(|(at, _)| *at).filter(|_| fit == Fit::Above && enough);
     let finding = Finding::decided(fit == Fit::Within, observed);
-    let detail = (finding.status == Status::Failed).then(|| mix(&replies));
+    let detail = (finding.status == Status::Failed).then(|| {
+        let remark = samples.iter().find_map(|(_, sample)| sample.remark.as_ref());
+        remark.map_or(mix(&replies), |remark| format!("{}; {remark}", mix(&replies)))
+    });
     finding.shown_at(first, detail)
 }
 
@@ -127,10 +135,14 @@ fn gauge(Expectation { bound, .. }: &Expectation, name: &str, samples: Samples) 
                 Some(value) if values.contains(&value) => {}
                 Some(value) if bound.allows(value) => values.push(value),
                 None if sample.stale.contains_key(name) => doubt = sample.stale.get(name),
-                Some(value) => return Finding::decided(false, value.to_string()).shown_at(Some(*at), None),
+                Some(value) => {
+                    return Finding::decided(false, value.to_string())
+                        .shown_at(Some(*at), sample.remark.clone());
+                }
                 None => {
-                    return Finding::decided(false, "unknown".into())
-                        .shown_at(Some(*at), sample.blind.clone());
+                    let why = sample.blind.as_deref().or(sample.remark.as_deref());
+                    let why = why.unwrap_or("the probe did not read it").to_owned();
+                    return Finding::decided(false, UNKNOWN.into()).shown_at(Some(*at), Some(why));
                 }
             }
         }
@@ -138,11 +150,8 @@ fn gauge(Expectation { bound, .. }: &Expectation, name: &str, samples: Samples) 
     if let Some(why) = doubt {
         return Finding::unsure(format!("not observed: {why}"));
     }
-    let numbers = values.iter().filter_map(|value| match value {
-        Value::Number(number) => Some(number),
-        Value::Text(_) => None,
-    });
-    let observed = match (numbers.clone().min(), numbers.max()) {
+    let numbers = values.iter().filter_map(|value| value.as_number());
+    let observed = match (numbers.clone().reduce(f64::min), numbers.reduce(f64::max)) {
         (Some(least), Some(most)) if least < most => format!("{least}..{most}"),
         _ => listed(values.iter().take(5)),
     };
@@ -166,7 +175,7 @@ fn concluded(
     // Reading more back can only find more that is lost.
     let is_settled = match value {
         Value::Number(lost) => bound.fit(*lost as f64) == Fit::Above || (holds && bound.is_open_above()),
-        Value::Text(_) => true,
+        Value::Fraction(_) | Value::Text(_) => true,
     };
     if let Some(why) = sample.stale.get(conclusion.name()).filter(|_| !is_settled) {
         return Finding::unsure(format!("not observed: {why}"));
@@ -177,20 +186,31 @@ fn concluded(
     Finding { detail: proof.map(Proof::to_string), ..finding }
 }
 
+/// What a tally has counted in these samples.
+pub fn total(measure: Measure, samples: Samples) -> f64 {
+    let seen = samples.iter().flat_map(|(_, sample)| &sample.seen);
+    match measure {
+        Measure::Tally(name) => seen.filter(|(tally, _)| tally == name).count() as f64,
+        _ => Rise::over(samples).amount,
+    }
+}
+
 fn tally(
-    Expectation { bound, may_be_empty, .. }: &Expectation,
-    name: &str,
+    Expectation { measure, bound, may_be_empty, .. }: &Expectation,
     samples: Samples,
     end: Moment,
     every: Duration,
 ) -> Finding {
-    let seen = samples.iter().flat_map(|(at, sample)| sample.seen.iter().map(move |seen| (*at, seen)));
-    let mut seen = seen.filter(|(_, (tally, _))| tally == name);
-    let total = seen.clone().count();
-    let fit = bound.fit(total as f64);
+    let name = if let Measure::Tally(name) = measure { *name } else { "increase" };
+    let total = total(*measure, samples);
+    let fit = bound.fit(total);
     if fit == Fit::Above {
-        let (at, what) = seen.next().map(|(at, (_, what))| (at, what.clone())).unzip();
-        return Finding::decided(false, total.to_string()).shown_at(at, what);
+        let first = samples.iter().find_map(|(at, sample)| {
+            let what = sample.seen.iter().find(|(tally, _)| tally == name).map(|(_, what)| what.clone());
+            (what.is_some() || sample.rise.is_some()).then_some((*at, what))
+        });
+        let (at, what) = first.unzip();
+        return Finding::decided(false, total.to_string()).shown_at(at, what.flatten());
     }
     if fit == Fit::Within && bound.is_open_above() {
         return Finding::decided(true, total.to_string());

@@ -4,6 +4,7 @@ mod before;
 mod finding;
 mod measure;
 mod record;
+mod rises;
 mod search;
 mod spread;
 mod starvation;
@@ -15,6 +16,7 @@ mod warnings;
 mod weighing;
 
 pub use finding::{Finding, NEVER_RECORDED, Status, Window};
+pub use measure::total;
 pub use record::{LEAST_SAMPLES, Record, Series, in_force};
 pub use search::WindowSearch;
 pub use store::{Proof, Timed};

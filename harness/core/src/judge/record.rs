@@ -81,6 +81,7 @@ pub struct Record {
     /// For each probe that never matched, the real name that is most like its own.
     pub nearest: BTreeMap<String, String>,
     pub warned: Vec<String>,
+    pub noted: Vec<String>,
     /// The first trouble. Nothing seen after it counts.
     pub trouble: Option<(Moment, String)>,
     pub finished: Option<Moment>,
@@ -131,10 +132,11 @@ impl Record {
             }
             Event::Nearest { probe, name } => drop(self.nearest.insert(probe, name)),
             Event::Warned { text } => self.warned.push(text),
+            Event::Noted { text } => self.noted.push(text),
             Event::Trouble { reason } => self.trouble = Some((at, reason)),
             Event::Finished {} => self.finished = Some(at),
             Event::Acted { .. } | Event::Healed { .. } => self.changes.push(at),
-            Event::Container(_) | Event::Warning { .. } | Event::End {} => {}
+            Event::Printed { .. } | Event::Container(_) | Event::Warning { .. } | Event::End {} => {}
         }
     }
 

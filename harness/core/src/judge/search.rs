@@ -35,9 +35,18 @@ impl Examined {
             };
             let finding = measure(expectation, series, window);
             let starved = pulse.and_then(|pulse| starvation::of_cluster(pulse, expectation, &finding));
-            starved.map_or(finding, Finding::unsure)
+            starved.into_iter().fold(finding, Finding::doubted)
         };
         Self { window, findings: expectations.iter().map(finding).collect(), undisturbed: false }
+    }
+
+    /// Keeps the doubt about one window from hiding how the last one failed.
+    fn tell_of(&mut self, last: &Self, expectations: &[Expectation]) {
+        let failed = expectations.iter().zip(&last.findings).find(|(_, last)| last.status == Status::Failed);
+        let unsure = self.findings.iter_mut().find(|finding| finding.status == Status::Unsure);
+        if let Some((finding, (expectation, last))) = unsure.zip(failed) {
+            finding.observed += &format!("; in the last window {} was {}", expectation.name, last.observed);
+        }
     }
 
     pub fn status(&self) -> Status {
@@ -178,7 +187,11 @@ impl<'a> WindowSearch<'a> {
         match examined.status() {
             Status::Held => return Some(examined),
             Status::Unsure if self.is_last() => return Some(examined),
-            Status::Failed if self.is_last() => return Some(self.doubt.take().unwrap_or(examined)),
+            Status::Failed if self.is_last() => {
+                let Some(mut doubt) = self.doubt.take() else { return Some(examined) };
+                doubt.tell_of(&examined, self.expectations);
+                return Some(doubt);
+            }
             Status::Unsure => self.doubt = Some(examined),
             Status::Failed => {}
         }

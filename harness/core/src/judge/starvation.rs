@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::finding::{Finding, Status};
+use super::finding::{Finding, STARVED, Status};
 use crate::history::Sample;
 use crate::moment::{Moment, brief};
 use crate::vocabulary::metric::Measure;
@@ -20,7 +20,7 @@ pub fn of_probe(samples: &[(Moment, Sample)]) -> Option<String> {
     let worst = samples.iter().map(|(_, sample)| sample.lag).max()?;
     let late = samples.iter().filter(|(_, sample)| sample.lag > LATE).count();
     (worst > VERY_LATE || late * 10 > samples.len())
-        .then(|| format!("the machine was starved: the probe ran up to {} late", brief(worst)))
+        .then(|| format!("{STARVED}: the probe ran up to {} late", brief(worst)))
 }
 
 /// Why a finding may be the machine's doing, by the cluster's pulse in its window.
@@ -41,7 +41,7 @@ pub fn of_cluster(
     let pairs = pulse.iter().zip(pulse.iter().skip(1));
     let waits = pairs.map(|((at, first), (_, second))| (*at, first.lag.min(second.lag)));
     let worst = waits.filter(|(at, wait)| *wait > limit(*at)).map(|(_, wait)| wait).max()?;
-    Some(format!("the machine was starved: the cluster waited {} for a processor", brief(worst)))
+    Some(format!("{STARVED}: the cluster waited {} for a processor", brief(worst)))
 }
 
 /// Starvation adds errors, delays and deaths, so it cannot be why there were few enough of them. Nor does it

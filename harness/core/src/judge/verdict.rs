@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Finding, NEVER_RECORDED, Status, Window};
+use super::finding::{Finding, NEVER_RECORDED, Status, UNKNOWN, Window};
 use super::search::Examined;
 use crate::vocabulary::Expectation;
 
@@ -85,6 +85,9 @@ impl Judged {
             let Expectation { name, bound, .. } = expectation;
             match finding.status {
                 Status::Unsure => format!("{name}: {}", finding.observed),
+                _ if let Some(why) = finding.detail.as_ref().filter(|_| finding.observed == UNKNOWN) => {
+                    format!("{name} was {UNKNOWN} ({why}), expected {bound}")
+                }
                 _ => format!("{name} was {}, expected {bound}", finding.observed),
             }
         };

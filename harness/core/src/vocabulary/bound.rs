@@ -11,6 +11,8 @@ pub enum Unit {
     /// A number of samples, or a percentage of them.
     Samples,
     Number,
+    /// Any number. A time stands for its seconds.
+    Fraction,
     Time,
     /// Any text; a range compares it as a number.
     Text,
@@ -59,7 +61,9 @@ impl Bound {
                 return Err(format!("the range `{text}` is empty"));
             }
             let top = if share { 100.0 } else { f64::INFINITY };
-            if least <= 0.0 && most >= top && unit != Unit::Text {
+            let is_from_bottom =
+                least <= 0.0 && (unit != Unit::Fraction || least == 0.0 || least.is_infinite());
+            if is_from_bottom && most >= top && unit != Unit::Text {
                 return Err(format!("`{text}` allows every value, so it checks nothing"));
             }
         }
@@ -95,6 +99,7 @@ impl Bound {
     pub fn allows(&self, value: &Value) -> bool {
         match value {
             Value::Number(number) => self.fit(*number as f64) == Fit::Within,
+            Value::Fraction(number) => self.fit(*number) == Fit::Within,
             Value::Text(text) => self.allows_text(text),
         }
     }
@@ -114,9 +119,14 @@ fn range(text: &str, unit: Unit) -> Result<Allowed, String> {
         "0" => Ok(0.0),
         end if share => end.parse().map(|Percent(percent)| percent),
         end if unit == Unit::Time => end.parse().map(|Span(length)| length.as_secs_f64()),
+        end if unit == Unit::Fraction
+            && let Ok(Span(length)) = end.parse() =>
+        {
+            Ok(length.as_secs_f64())
+        }
         end => {
             let fits = |number: &f64| match unit {
-                Unit::Text => number.is_finite(),
+                Unit::Text | Unit::Fraction => number.is_finite(),
                 _ => *number >= 0.0 && number.fract() == 0.0,
             };
             let examples = if unit == Unit::Samples { "`15%..50%`" } else { "`2..3`" };

@@ -7,6 +7,7 @@ pub const MANIFEST_BYTES: u64 = 16 << 20;
 pub const NESTING: usize = 64;
 /// YAML values in one scenario, with aliases and parameters expanded.
 pub const VALUES: usize = 50_000;
+pub const INCLUDES: usize = 32;
 pub const MATRIX_RUNS: usize = 256;
 pub const CONTROL_PLANES: u8 = 7;
 pub const WORKERS: u8 = 32;

@@ -13,6 +13,12 @@ pub enum Measure {
     LongestOutage,
     Gauge(&'static str, Unit),
     Tally(&'static str),
+    /// A tally of how far a counter rose.
+    Increase,
+    /// That rise for each second of the window.
+    Rate,
+    /// A percentile of what a histogram took in during the window.
+    Quantile(u8),
     /// What a store's whole history shows by the window's end.
     Conclusion(Conclusion),
 }
@@ -59,13 +65,24 @@ impl Measure {
             Self::Count(_) => Unit::Samples,
             Self::Latency(_) | Self::LongestOutage => Unit::Time,
             Self::Gauge(_, unit) => unit,
+            Self::Increase | Self::Rate | Self::Quantile(_) => Unit::Fraction,
             Self::Tally(_) | Self::Conclusion(Conclusion::Lost) => Unit::Number,
             Self::Conclusion(Conclusion::Linearizable) => Unit::Truth,
         }
     }
 
     pub fn is_about_requests(self) -> bool {
-        !matches!(self, Self::Gauge(..) | Self::Tally(_) | Self::Conclusion(_))
+        matches!(self, Self::Count(_) | Self::Latency(_) | Self::LongestOutage)
+    }
+
+    /// Whether it counts from the step's start.
+    pub fn is_tally(self) -> bool {
+        matches!(self, Self::Tally(_) | Self::Increase)
+    }
+
+    /// Whether it has a value only over a whole window.
+    pub fn needs_window(self) -> bool {
+        self.is_about_requests() || matches!(self, Self::Rate | Self::Quantile(_))
     }
 }
 
@@ -77,7 +94,7 @@ pub struct Metric {
 }
 
 impl Metric {
-    const fn new(name: &'static str, measure: Measure, about: &'static str) -> Self {
+    pub const fn new(name: &'static str, measure: Measure, about: &'static str) -> Self {
         Self { name, measure, about }
     }
 

@@ -63,9 +63,42 @@ impl serde::de::Error for Mistake {
     }
 }
 
-/// The valid name that `name` is most likely a misspelling of.
+/// The valid name that `name` is a misspelling, a short form or a longer form of.
 pub fn likely_meant<'a>(name: &str, valid: &[&'a str]) -> Option<&'a str> {
-    let likeness = |candidate: &str| strsim::jaro_winkler(&name.to_lowercase(), candidate);
-    let nearest = valid.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    nearest.filter(|nearest| likeness(nearest) > 0.7)
+    let name = name.to_lowercase();
+    let slips = |candidate: &&str| strsim::damerau_levenshtein(&name, &candidate.to_lowercase());
+    let is_close = |candidate: &&str| {
+        let (short, long) =
+            if name.len() < candidate.len() { (&*name, *candidate) } else { (*candidate, &*name) };
+        let is_part =
+            short.len() >= 3 && (long.starts_with(short) || long.split('-').any(|word| word == short));
+        is_part || slips(candidate) <= (long.len() + 1) / 4
+    };
+    valid.iter().copied().filter(is_close).min_by_key(slips)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_close_name_is_suggested() {
+        let valid =
+            ["node", "host", "path", "port", "namespace", "timeout", "kube-apiserver", "expect", "do"];
+        for (typed, meant) in [
+            ("nodes", Some("node")),
+            ("prot", Some("port")),
+            ("Namspace", Some("namespace")),
+            ("time-out", Some("timeout")),
+            ("apiserver", Some("kube-apiserver")),
+            ("expects", Some("expect")),
+            ("doo", Some("do")),
+            ("method", None),
+            ("headers", None),
+            ("pods", None),
+            ("to", None),
+        ] {
+            assert_eq!(likely_meant(typed, &valid), meant, "{typed}");
+        }
+    }
 }

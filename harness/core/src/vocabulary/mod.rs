@@ -17,7 +17,7 @@ pub use bound::{Bound, Fit, Unit};
 pub use component::{CertificateFile, Component};
 pub use criteria::{Broken, Condition, Criteria, Expectation, Nature, Probed, Release, Settings, Step};
 pub use mistake::{Mistake, Place, likely_meant};
-pub use observed::{Outcome, Value};
+pub use observed::{Outcome, Value, rounded};
 pub use selector::{Pods, Selector};
 pub use shape::{Build, KindSettings, Network, Scope, Shape};
 pub use target::{Group, Hostname, Target, listed};

@@ -51,7 +51,23 @@ impl fmt::Display for Outcome {
 #[serde(untagged)]
 pub enum Value {
     Number(i64),
+    Fraction(f64),
     Text(String),
+}
+
+/// To nine places, so that a sum such as 0.1 + 0.2 meets the bound that a person would write.
+pub fn rounded(number: f64) -> f64 {
+    if number.abs() < 1e6 { (number * 1e9).round() / 1e9 } else { number }
+}
+
+impl Value {
+    pub fn as_number(&self) -> Option<f64> {
+        match self {
+            Self::Number(number) => Some(*number as f64),
+            Self::Fraction(number) => Some(*number),
+            Self::Text(_) => None,
+        }
+    }
 }
 
 impl From<usize> for Value {
@@ -76,6 +92,7 @@ impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Number(number) => number.fmt(f),
+            Self::Fraction(number) => number.fmt(f),
             Self::Text(text) if text.is_empty() => r#""""#.fmt(f),
             Self::Text(text) => text.fmt(f),
         }

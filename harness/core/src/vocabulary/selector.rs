@@ -26,7 +26,13 @@ enum Expression {
 }
 
 impl Selector {
-    fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
+    /// What a Service's or a workload's map of labels selects. An empty one is no selector.
+    pub fn of_labels(labels: &BTreeMap<String, String>) -> Option<Self> {
+        let terms = labels.iter().map(|(key, value)| Expression::Equal(key.clone(), value.clone()));
+        (!labels.is_empty()).then(|| Self(terms.collect()))
+    }
+
+    pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
         self.0.iter().all(|expression| match expression {
             Expression::Equal(key, value) => labels.get(key) == Some(value),
             Expression::NotEqual(key, value) => labels.get(key) != Some(value),
@@ -105,7 +111,16 @@ pub struct Pods {
     pub namespace: Option<Name>,
 }
 
+/// The label under which a container runtime keeps a pod's name.
+const POD_NAME: &str = "io.kubernetes.pod.name";
+
 impl Pods {
+    /// Those of them that have one of these names. Only a runtime's labels can meet this.
+    pub fn named(mut self, names: BTreeSet<String>) -> Self {
+        self.selector.0.push(Expression::In(POD_NAME.to_owned(), names));
+        self
+    }
+
     pub fn labelled(key: &str, value: &str, namespace: &str) -> Self {
         let selector = Selector(vec![Expression::Equal(key.into(), value.into())]);
         Self { selector, namespace: namespace.parse().ok() }
@@ -118,7 +133,12 @@ impl Pods {
 
 impl fmt::Display for Pods {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}", self.selector)?;
+        match self.selector.0.last() {
+            Some(Expression::In(key, names)) if key == POD_NAME => {
+                f.write_str(&Vec::from_iter(names.iter().cloned()).join(", "))?;
+            }
+            _ => write!(f, "{}", self.selector)?,
+        }
         self.namespace.iter().try_for_each(|namespace| write!(f, " in {namespace}"))
     }
 }

@@ -184,7 +184,7 @@ impl Shape {
             Target::Group(Group::ControlPlanes) => self.control_plane_hosts(),
             Target::Group(Group::Etcd) => self.etcd_hosts(),
             Target::Group(Group::All) => self.nodes(),
-            Target::Leader | Target::Follower | Target::Hosting(_) => return None,
+            Target::Leader | Target::Follower | Target::Hosting(_) | Target::Labelled(_) => return None,
         })
     }
 

@@ -8,7 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::selector::Pods;
+use super::selector::{Pods, Selector};
 use super::values::scalar;
 
 /// One container of a cluster. Numbers start at 1.
@@ -88,6 +88,8 @@ pub enum Target {
     /// The last etcd member that does not lead.
     Follower,
     Hosting(Pods),
+    /// The nodes that have these labels.
+    Labelled(Selector),
 }
 
 const WORDS: [(&str, Target); 6] = [
@@ -120,7 +122,8 @@ const EXAMPLES: [&str; 15] = [
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Role {
-    hosting: Pods,
+    hosting: Option<Pods>,
+    labelled: Option<Selector>,
 }
 
 struct TargetVisitor;
@@ -138,7 +141,11 @@ impl<'de> Visitor<'de> for TargetVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Target, A::Error> {
-        Role::deserialize(MapAccessDeserializer::new(map)).map(|role| Target::Hosting(role.hosting))
+        match Role::deserialize(MapAccessDeserializer::new(map))? {
+            Role { hosting: Some(pods), labelled: None } => Ok(Target::Hosting(pods)),
+            Role { hosting: None, labelled: Some(selector) } => Ok(Target::Labelled(selector)),
+            _ => Err(A::Error::custom("give exactly one of `hosting`, `labelled`")),
+        }
     }
 }
 
@@ -157,7 +164,10 @@ impl JsonSchema for Target {
         json_schema!({"anyOf": [
             {"enum": EXAMPLES},
             {"type": "string", "pattern": "^(control-plane|worker|etcd)-[0-9]+$"},
-            {"type": "object", "properties": {"hosting": generator.subschema_for::<Pods>()}},
+            {"type": "object", "properties": {
+                "hosting": generator.subschema_for::<Pods>(),
+                "labelled": generator.subschema_for::<Selector>(),
+            }},
         ]})
     }
 }

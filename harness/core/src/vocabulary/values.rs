@@ -139,6 +139,26 @@ impl fmt::Display for Size {
     }
 }
 
+/// How many of some pods a fault hits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Count(pub usize);
+scalar!(Count, "count");
+
+impl FromStr for Count {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let count = text.trim().parse().ok().filter(|count| *count > 0);
+        count.map(Self).ok_or(format!("`{text}` is not a whole number of 1 or more"))
+    }
+}
+
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 /// A percentage: `30%`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Percent(pub f64);

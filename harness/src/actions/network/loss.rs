@@ -1,26 +1,32 @@
 //! Losing some packets.
 
-use unkind_agent::protocol::filter::Clause;
+use unkind_core::vocabulary::Pods;
 
-use super::table::FaultFilter;
-use super::traffic::{Direction, Traffic, validate_ends};
-use crate::actions::act::each;
+use super::effect::Effect;
+use super::ends::{Ends, ends};
+use super::peer::Peer;
+use super::traffic::Direction;
 use crate::actions::prelude::*;
 
-/// Drops a share of the packets between machines, at random.
+/// Drops a share of the packets between machines or pods and their peers, at random.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Loss {
-    /// The machines that lose packets.
+    /// The machines that lose packets. Give this or `pods`.
+    #[serde(default)]
     node: Vec<Target>,
+    /// The pods that lose packets, with those that replace them.
+    pods: Option<Pods>,
+    /// Only so many of the pods: the first by name.
+    count: Option<Count>,
     /// The share that is lost, each way.
     share: Percent,
-    /// With whom: every other machine by default.
+    /// With whom: every other machine by default, and for `pods` everything else.
     #[serde(default)]
-    peers: Vec<Target>,
+    peers: Vec<Peer>,
     /// Only connections to this port, at either end.
     port: Option<u16>,
-    /// Which of the node's packets are hit: both ways by default.
+    /// Which of the victims' packets are hit: both ways by default.
     #[serde(default)]
     direction: Direction,
     /// One machine at a time, this far apart.
@@ -31,21 +37,10 @@ pub struct Loss {
 impl Act for Loss {
     fn validate(&self, scope: &Scope) -> Result<()> {
         ensure!(self.share.0 >= 0.01, "`share` must be at least 0.01%");
-        validate_ends(scope, &self.node, &self.peers)
+        ends!(self, peers, self.direction).validate(scope)
     }
 
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
-        let traffic = Traffic::of(stage.cluster, &self.node, &self.peers, self.port).await?;
-        let lose = [Clause::Count, Clause::Chance((self.share.0 * 100.0).round() as u32), Clause::Drop];
-        each(traffic, self.every, |traffic| async move {
-            let table = FaultFilter::new(&stage.cluster.machines, &traffic.machine);
-            table.filter(traffic.selection(self.direction), traffic.rules(None, &lose)).await?;
-            traffic.knock(self.direction).await?;
-            table.await_packets().await?;
-            Ok(Done::new(format!("{} of {} are lost", self.share, traffic.describe(self.direction)))
-                .shown_by([table.proof()])
-                .healed_by(table.remove()))
-        })
-        .await
+        ends!(self, peers, self.direction).hit(stage, Effect::Lose(self.share)).await
     }
 }

@@ -16,7 +16,12 @@ impl FaultFilter {
         Self { machine: machine.clone(), serial: machines.serial() }
     }
 
-    fn name(&self) -> String {
+    /// The same fault's table on another machine.
+    pub fn moved_to(&self, machine: Machine) -> Self {
+        Self { machine, serial: self.serial }
+    }
+
+    pub fn name(&self) -> String {
         format!("unkind_{}", self.serial)
     }
 
@@ -28,6 +33,7 @@ impl FaultFilter {
             priority,
             rules,
             selected: Vec::new(),
+            groups: Vec::new(),
         }
     }
 
@@ -35,14 +41,7 @@ impl FaultFilter {
         self.machine.install(&self.name(), standing).await.map(drop)
     }
 
-    /// Filters after Service addresses are translated, so that a peer behind a Service is hit too.
-    pub async fn filter(&self, rules: Vec<Rule>, selected: Vec<Rule>) -> Result<()> {
-        let table = self.on(Kind::Filter, &[Hook::Input, Hook::Forward, Hook::Output], -10, rules);
-        self.install(Standing { filter: Some(filter::Table { selected, ..table }), ..Standing::default() })
-            .await
-    }
-
-    async fn counted(&self) -> Result<Option<u64>> {
+    pub async fn counted(&self) -> Result<Option<u64>> {
         self.machine.counted(self.name()).await
     }
 

@@ -1,14 +1,16 @@
-//! Which packets a fault of the network hits.
+//! A fault of the network between machines.
 
 use std::net::SocketAddrV4;
 
 use ipnet::Ipv4Net;
-use unkind_agent::protocol::filter::{Clause, End, Protocol, Rule};
+use unkind_agent::protocol::filter::{Clause, End, Rule};
 
+use super::effect::{Effect, Selection};
+use super::table::FaultFilter;
 use crate::actions::prelude::*;
 use crate::cluster::{Cluster, Machine, Power};
 
-/// Which of a machine's packets are hit.
+/// Which of a victim's packets are hit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Direction {
@@ -20,7 +22,7 @@ pub enum Direction {
 
 /// The packets between one machine and some others, their pods' included.
 pub struct Traffic {
-    pub machine: Machine,
+    machine: Machine,
     peers: Vec<Machine>,
     ranges: Vec<Ipv4Net>,
     port: Option<u16>,
@@ -28,9 +30,20 @@ pub struct Traffic {
     is_tunnelled: bool,
 }
 
-pub fn validate_ends(scope: &Scope, node: &[Target], peers: &[Target]) -> Result<()> {
-    scope.shape.has(node)?;
-    if peers.is_empty() { Ok(()) } else { scope.shape.has(peers) }
+/// A machine's address, and its pods'.
+pub fn ranges_of(cluster: &Cluster, hosts: &[Hostname]) -> Vec<Ipv4Net> {
+    let pods = hosts.iter().filter(|host| host.is_node()).map(|node| cluster.network.pod_range(*node));
+    hosts.iter().map(|host| cluster.machines.slot.address(*host).into()).chain(pods).collect()
+}
+
+impl Direction {
+    pub fn arrow(self) -> &'static str {
+        match self {
+            Self::Both => "to and from",
+            Self::In => "from",
+            Self::Out => "to",
+        }
+    }
 }
 
 impl Traffic {
@@ -49,10 +62,7 @@ impl Traffic {
         let traffic = |host: &Hostname| {
             let mut peers: Vec<_> = peers.iter().filter(|peer| *peer != host).copied().collect();
             ensure!(!peers.is_empty(), "{host} has no peer but itself");
-            let pods =
-                peers.iter().filter(|peer| peer.is_node()).map(|peer| cluster.network.pod_range(*peer));
-            let ranges =
-                peers.iter().map(|peer| cluster.machines.slot.address(*peer).into()).chain(pods).collect();
+            let ranges = ranges_of(cluster, &peers);
             // The first peer is asked to send a packet.
             peers.sort_by_key(|peer| cluster.machines.power(*peer).0 != Power::On);
             Ok(Self {
@@ -66,8 +76,19 @@ impl Traffic {
         hosts.iter().map(traffic).collect()
     }
 
+    pub async fn hit(self, cluster: &Cluster, direction: Direction, effect: &Effect) -> Result<Done> {
+        let table = FaultFilter::new(&cluster.machines, &self.machine);
+        let selection = Selection { rules: self.selection(direction), port: self.port, has_pods: false };
+        table.install(effect.standing(&table, selection)).await?;
+        self.knock(direction).await?;
+        table.await_packets().await?;
+        Ok(Done::new(effect.describe(&self.describe(direction)))
+            .shown_by([table.proof()])
+            .healed_by(table.remove()))
+    }
+
     /// The rules that select the packets from or to the peers.
-    pub fn selection(&self, direction: Direction) -> Vec<Rule> {
+    fn selection(&self, direction: Direction) -> Vec<Rule> {
         let ends: &[End] = match direction {
             Direction::Both => &[End::Source, End::Destination],
             Direction::In => &[End::Source],
@@ -80,18 +101,8 @@ impl Traffic {
         ends.iter().flat_map(select).collect()
     }
 
-    /// Rules that end in `then`, for the selected packets of one protocol or of any. A packet
-    /// meets at most one of them.
-    pub fn rules(&self, protocol: Option<Protocol>, then: &[Clause]) -> Vec<Rule> {
-        rules_for(self.port, protocol, then)
-    }
-
-    pub fn describe(&self, direction: Direction) -> String {
-        let arrow = match direction {
-            Direction::Both => "to and from",
-            Direction::In => "from",
-            Direction::Out => "to",
-        };
+    fn describe(&self, direction: Direction) -> String {
+        let arrow = direction.arrow();
         let port = self.port.map(|port| format!(" on port {port}")).unwrap_or_default();
         let spared = self.port.is_some() && self.is_tunnelled;
         let spared = if spared { " (but not those between pods, which Cilium tunnels)" } else { "" };
@@ -103,46 +114,10 @@ impl Traffic {
     }
 
     /// Sends a packet that the fault must catch.
-    pub async fn knock(&self, direction: Direction) -> Result<()> {
+    async fn knock(&self, direction: Direction) -> Result<()> {
         let peer = self.peers.first().context("no peer")?;
         let (from, to) =
             if direction == Direction::In { (peer, &self.machine) } else { (&self.machine, peer) };
         from.knock(SocketAddrV4::new(to.address, self.port.unwrap_or(9))).await
-    }
-}
-
-fn rules_for(port: Option<u16>, protocol: Option<Protocol>, then: &[Clause]) -> Vec<Rule> {
-    let Some(port) = port else {
-        return vec![protocol.map(Clause::Protocol).into_iter().chain(then.iter().copied()).collect()];
-    };
-    let ends = [
-        vec![Clause::Port(End::Destination, port)],
-        vec![Clause::NotPort(End::Destination, port), Clause::Port(End::Source, port)],
-    ];
-    let with_ports = [Protocol::Tcp, Protocol::Udp].into_iter();
-    let protocols = with_ports.filter(|candidate| protocol.is_none_or(|wanted| wanted == *candidate));
-    let rules =
-        |protocol| ends.iter().map(move |end| [&[Clause::Protocol(protocol)], &end[..], then].concat());
-    protocols.flat_map(rules).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_port_is_only_asked_of_protocols_that_have_ports() {
-        let protocols = |port, protocol| {
-            let rules = rules_for(port, protocol, &[Clause::Drop]);
-            let mut first: Vec<_> = rules.iter().map(|rule| rule[0]).collect();
-            first.dedup();
-            first
-        };
-        let [icmp, tcp, udp] = [Protocol::Icmp, Protocol::Tcp, Protocol::Udp].map(Clause::Protocol);
-        assert_eq!(protocols(None, None), [Clause::Drop]);
-        assert_eq!(protocols(None, Some(Protocol::Icmp)), [icmp]);
-        assert_eq!(protocols(Some(80), None), [tcp, udp]);
-        assert_eq!(protocols(Some(80), Some(Protocol::Tcp)), [tcp]);
-        assert_eq!(protocols(Some(80), Some(Protocol::Icmp)), []);
     }
 }

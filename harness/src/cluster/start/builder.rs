@@ -22,6 +22,7 @@ use super::working::await_working;
 use crate::cluster::api::Api;
 use crate::cluster::companions::Companions;
 use crate::cluster::components::Components;
+use crate::cluster::directory::Directory;
 use crate::cluster::disks::Disks;
 use crate::cluster::etcd::Etcd;
 use crate::cluster::handles::Cluster;
@@ -33,6 +34,7 @@ use crate::cluster::outfit::Outfit;
 use crate::cluster::pki::Pki;
 use crate::cluster::pods::LivePods;
 use crate::cluster::slot::{SLOTS, Slot};
+use crate::cluster::teller::Teller;
 use crate::cluster::tools::Tools;
 use crate::engine::Engine;
 use crate::supply::{Parts, Supply};
@@ -73,7 +75,12 @@ pub struct Builder {
     checkpoint_file: Option<PathBuf>,
 }
 
-async fn handles(engine: Arc<dyn Engine>, outfit: &Arc<Outfit>, secrets: Secrets) -> Result<Cluster> {
+async fn handles(
+    engine: Arc<dyn Engine>,
+    outfit: &Arc<Outfit>,
+    secrets: Secrets,
+    teller: Teller,
+) -> Result<Cluster> {
     let Outfit { slot, shape, parts, pki, egress, .. } = &**outfit;
     let kubeconfig = pki.local_kubeconfig(slot, shape.api_host());
     write_private(&slot.kubeconfig(), kubeconfig.as_bytes())?;
@@ -81,7 +88,13 @@ async fn handles(engine: Arc<dyn Engine>, outfit: &Arc<Outfit>, secrets: Secrets
     api.is_balanced = shape.has_load_balancer();
     let machines = Machines::new(engine.clone(), slot.clone(), shape.clone());
     let tools = Tools { slot: slot.clone(), kubectl: parts.kubectl.clone() };
-    let objects = Objects { api: api.clone(), tools: tools.clone(), secrets, is_sealed: !egress };
+    let objects = Objects {
+        api: api.clone(),
+        tools: tools.clone(),
+        secrets,
+        is_sealed: !egress,
+        teller: teller.clone(),
+    };
     Ok(Cluster {
         shape: shape.clone(),
         parts: parts.clone(),
@@ -102,6 +115,8 @@ async fn handles(engine: Arc<dyn Engine>, outfit: &Arc<Outfit>, secrets: Secrets
         api,
         objects,
         tools,
+        teller,
+        directory: Directory::default(),
     })
 }
 
@@ -112,6 +127,7 @@ impl Builder {
         slot: Slot,
         blueprint: Blueprint,
         secrets: Secrets,
+        teller: Teller,
     ) -> Result<Self> {
         let Blueprint { shape, parts, egress, cold, survey, shuts_down } = blueprint;
         let (pki, agent) = (Pki::generate()?.into(), supply.agent.clone());
@@ -132,7 +148,7 @@ impl Builder {
             outfit.pki = checkpoint.pki.clone().into();
         }
         let outfit = Arc::new(outfit);
-        let cluster = handles(supply.engine.clone(), &outfit, secrets).await?.into();
+        let cluster = handles(supply.engine.clone(), &outfit, secrets, teller).await?.into();
         Ok(Self { cluster, phases: Phases::default(), supply, outfit, checkpoint, checkpoint_file })
     }
 

@@ -9,7 +9,7 @@ use unkind_agent::protocol::{AUDIT_LOG, ZONE_LABEL};
 use unkind_core::vocabulary::Hostname;
 
 use crate::cluster::member::NO_FSYNC;
-use crate::cluster::outfit::{AUDIT_POLICY, Outfit};
+use crate::cluster::outfit::{AUDIT_POLICY, Outfit, REGISTRIES};
 use crate::cluster::{network, pki};
 use crate::input::kind_patches::as_kind_takes;
 use crate::supply::Image;
@@ -84,6 +84,12 @@ pub fn kind_config(outfit: &Outfit) -> Result<String> {
     ];
     let own = outfit.shape.kind.kubeadm_config_patches.iter().flat_map(|patch| as_kind_takes(patch));
     settings.kubeadm_config_patches = ours.iter().map(Value::to_string).chain(own).collect();
+    // containerd refuses this way to configure registries beside its older one, which a patch may use.
+    if !outfit.egress && !settings.containerd_config_patches.iter().any(|patch| patch.contains("registry")) {
+        let patch =
+            format!("[plugins.\"io.containerd.grpc.v1.cri\".registry]\nconfig_path = \"{REGISTRIES}\"\n");
+        settings.containerd_config_patches.insert(0, patch);
+    }
     settings.containerd_config_patches.insert(0, KEEP_OOM_SCORES.to_owned());
     let mut config = serde_json::to_value(settings)?;
     config["kind"] = "Cluster".into();

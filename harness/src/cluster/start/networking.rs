@@ -27,6 +27,7 @@ fn masquerade() -> Standing {
         priority: 101,
         rules: vec![[leaving, [Clause::LeavesMachine, Clause::Masquerade]].concat()],
         selected: Vec::new(),
+        groups: Vec::new(),
     };
     Standing { filter: Some(table), ..Standing::default() }
 }

@@ -16,7 +16,7 @@ use unkind_core::judge::Status;
 
 use self::logs::{Excerpt, LogFile};
 use self::overview::{Overview, anchor};
-use self::story::{Story, Warning};
+use self::story::{Output, Story, Warning};
 use self::timeline::{Marker, Timeline};
 use super::explored::Explored;
 use super::run::{Check, RunReport, models_note, step_word};
@@ -55,6 +55,7 @@ struct Section<'a> {
     timeline: Option<Timeline>,
     warnings: Vec<Warning>,
     more_warnings: usize,
+    outputs: Vec<Output>,
     excerpts: Vec<Excerpt>,
     logs: Vec<LogFile>,
 }
@@ -120,6 +121,7 @@ impl<'a> Section<'a> {
             unreadable,
             warnings,
             more_warnings,
+            outputs: story.outputs,
             logs,
         }
     }

@@ -19,6 +19,14 @@ pub struct Story {
     /// By pod, container and node.
     pub containers: BTreeMap<(String, String, String), Vec<Life>>,
     pub warnings: Vec<Warning>,
+    pub outputs: Vec<Output>,
+}
+
+/// What one of the scenario's commands printed.
+pub struct Output {
+    pub time: String,
+    pub command: String,
+    pub text: String,
 }
 
 pub struct Act {
@@ -83,6 +91,9 @@ impl Story {
                     message: shortened(&message, 400),
                     count: 1,
                 });
+            }
+            Event::Printed { command, text } => {
+                self.outputs.push(Output { time: format!("{:.1}s", at.seconds()), command, text });
             }
             item => self.record.absorb(Stamped { at, item }),
         }

@@ -14,7 +14,7 @@ use unkind_core::vocabulary::Hostname;
 
 use super::Steps;
 use crate::actions::Overlaps;
-use crate::cluster::{Blueprint, Builder, Cluster, Slot};
+use crate::cluster::{Blueprint, Builder, Cluster, Slot, Teller};
 use crate::engine::{ContainerState, ScriptedEngine};
 use crate::loading::tests::plan;
 use crate::report::Terminal;
@@ -57,7 +57,8 @@ async fn play<T>(
         shuts_down: false,
     };
     let slot = Slot::new(&supply.home, 1)?;
-    let cluster = &Builder::new(supply.clone(), slot, blueprint, Secrets::default()).await?.cluster;
+    let cluster =
+        &Builder::new(supply.clone(), slot, blueprint, Secrets::default(), Teller::new(drop)).await?.cluster;
     let recorder = &Recorder::create(state.path(), plan.clone(), Terminal::silent().run("test", false))?;
     recorder.record(begin(&plan));
     let world = &Real { cluster, supply, folder: state.path(), overlaps: Overlaps::default() };

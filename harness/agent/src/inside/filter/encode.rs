@@ -13,6 +13,8 @@ const SELECTED: &str = "selected";
 const IP_HEADER: u32 = 1;
 const TRANSPORT_HEADER: u32 = 2;
 const CONNECTION_MARK: u32 = 3;
+const CONNECTION_PORT: u32 = 12;
+const CONNECTION_ADDRESS: u32 = 20;
 
 pub fn named(table: &str) -> TableMessage {
     TableMessage { attributes: vec![TableAttribute::Name(table.to_owned())] }
@@ -22,6 +24,8 @@ pub fn named(table: &str) -> TableMessage {
 pub fn creation(table: &Table) -> Vec<NfTablesMessage> {
     let mut messages = vec![NfTablesMessage::NewTable(named(&table.name))];
     messages.extend(chain(table, SELECTED, Vec::new(), &table.selected));
+    messages.extend((0..table.groups.len()).flat_map(|index| chain(table, &group(index), Vec::new(), &[])));
+    messages.extend(regrouping(&table.name, &table.groups));
     for hook in &table.hooks {
         let number = match hook {
             Hook::Prerouting => InetHookNumber::PreRouting,
@@ -48,18 +52,34 @@ fn chain(table: &Table, name: &str, hooked: Vec<ChainAttribute>, rules: &[Rule])
     let mut attributes =
         vec![ChainAttribute::Table(table.name.clone()), ChainAttribute::Name(name.to_owned())];
     attributes.extend(hooked);
-    let rule = |rule: &Rule| {
-        let attributes = vec![
-            RuleAttribute::Table(table.name.clone()),
-            RuleAttribute::Chain(name.to_owned()),
-            RuleAttribute::Expressions(rule.iter().copied().flat_map(expressions).map(Into::into).collect()),
-        ];
-        NfTablesMessage::NewRule(RuleMessage { attributes })
-    };
-    [NfTablesMessage::NewChain(ChainMessage { attributes })]
-        .into_iter()
-        .chain(rules.iter().map(rule))
-        .collect()
+    let rules = rules.iter().map(|rule| appended(&table.name, name, rule));
+    [NfTablesMessage::NewChain(ChainMessage { attributes })].into_iter().chain(rules).collect()
+}
+
+fn group(index: usize) -> String {
+    format!("group_{index}")
+}
+
+fn within(table: &str, chain: &str) -> Vec<RuleAttribute> {
+    vec![RuleAttribute::Table(table.to_owned()), RuleAttribute::Chain(chain.to_owned())]
+}
+
+fn appended(table: &str, chain: &str, rule: &Rule) -> NfTablesMessage {
+    let mut attributes = within(table, chain);
+    attributes.push(RuleAttribute::Expressions(
+        rule.iter().copied().flat_map(expressions).map(Into::into).collect(),
+    ));
+    NfTablesMessage::NewRule(RuleMessage { attributes })
+}
+
+/// The messages that empty each group and fill it again.
+pub fn regrouping(table: &str, groups: &[Vec<Rule>]) -> Vec<NfTablesMessage> {
+    let mut messages = Vec::new();
+    for (index, rules) in groups.iter().enumerate() {
+        messages.push(NfTablesMessage::DeleteRule(RuleMessage { attributes: within(table, &group(index)) }));
+        messages.extend(rules.iter().map(|rule| appended(table, &group(index), rule)));
+    }
+    messages
 }
 
 /// Every expression works on the first register. Marks are in the processor's byte order, and what
@@ -75,6 +95,10 @@ fn expressions(clause: Clause) -> Vec<Expressions> {
         vec![field, compare(operator, &port.to_be_bytes())]
     };
     let connection_mark = || numbered("ct", &[(1, 1), (2, CONNECTION_MARK)]);
+    // Of the destination, as the connection's first packet had it.
+    let original = |key: u32| {
+        other("ct", vec![(1, 1u32.to_be_bytes().to_vec()), (2, key.to_be_bytes().to_vec()), (3, vec![0])])
+    };
     // The kernel orders values as strings of bytes, so a number needs its high byte first.
     let below = |limit: u32| {
         let turned = numbered("byteorder", &[(1, 1), (2, 1), (3, 1), (4, 4), (5, 4)]);
@@ -98,6 +122,8 @@ fn expressions(clause: Clause) -> Vec<Expressions> {
         Clause::ConnectionLacks(bit) => {
             vec![connection_mark(), mask(&bit.to_ne_bytes(), &[0; 4]), compare(Equal, &[0; 4])]
         }
+        Clause::OpenedTo(address) => vec![original(CONNECTION_ADDRESS), compare(Equal, &address.octets())],
+        Clause::OpenedToPort(port) => vec![original(CONNECTION_PORT), compare(Equal, &port.to_be_bytes())],
         Clause::Chance(share) => {
             [numbered("numgen", &[(1, 1), (2, 10_000), (3, 1)])].into_iter().chain(below(share)).collect()
         }
@@ -108,6 +134,8 @@ fn expressions(clause: Clause) -> Vec<Expressions> {
             numbered("ct", &[(2, CONNECTION_MARK), (4, 1)]),
         ],
         Clause::Select => vec![verdict(Verdict::Goto, Some(SELECTED))],
+        Clause::Jump(index) => vec![verdict(Verdict::Jump, Some(&group(index)))],
+        Clause::Return => vec![verdict(Verdict::Return, None)],
         Clause::Drop => vec![verdict(Verdict::Other(0), None)],
         Clause::Accept => vec![verdict(Verdict::Other(1), None)],
         Clause::Reset => vec![numbered("reject", &[(1, 1)])],

@@ -4,4 +4,4 @@
 mod encode;
 mod kernel;
 
-pub use kernel::{add, counted, delete};
+pub use kernel::{add, counted, delete, regroup};

@@ -1,13 +1,17 @@
 //! One question to the cluster's DNS service.
 
 use std::net::SocketAddrV4;
+use std::sync::Arc;
 
 use anyhow::Result;
 use hickory_proto::op::{Message, ResponseCode};
 use hickory_proto::rr::{RData, Record};
-use unkind_core::history::{Cadence, Sample};
+use unkind_core::history::Cadence;
 use unkind_core::vocabulary::Outcome;
 
+use super::dns_socket::DnsSocket;
+use super::notes::noting;
+use crate::inside::conntrack::Conntrack;
 use crate::inside::dns::ask;
 use crate::protocol::{CLUSTER_DNS, Expected, FIRST_ANSWER, Question, plain_name};
 use crate::sampling::schedule::{self, Samples};
@@ -43,13 +47,19 @@ impl Expected {
 }
 
 impl Question {
-    pub fn samples(self, cadence: Cadence) -> Samples {
-        let Self { name, mut expected } = self;
-        let begin = move || {
-            let name = name.clone();
-            Ok((Sample::default(), async move { ask(&name, SocketAddrV4::new(CLUSTER_DNS, 53)).await }))
+    pub fn samples(self, cadence: Cadence, conntrack: Conntrack) -> Samples {
+        let (Self { name, mut expected, keep_alive }, server) = (self, SocketAddrV4::new(CLUSTER_DNS, 53));
+        let kept = keep_alive.then(|| Arc::new(DnsSocket::new(server, conntrack)));
+        let send = move |notes| {
+            let (name, kept) = (name.clone(), kept.clone());
+            async move {
+                match kept {
+                    Some(socket) => socket.ask(&name, &notes).await,
+                    None => ask(&name, server).await,
+                }
+            }
         };
-        schedule::staged(cadence, begin, move |sample, answer: Result<Message>, took| {
+        noting(cadence, send, move |sample, answer: Result<Message>, took| {
             schedule::reply(sample, answer.map(|message| expected.outcome(&message)), took);
             if let Expected::Unchanged(Some(first)) = &expected {
                 sample.set(FIRST_ANSWER, first.clone());

@@ -4,33 +4,33 @@ mod audit;
 mod certificate;
 mod command;
 mod dns;
+mod dns_socket;
+mod grpc;
 mod http;
 mod logs;
+mod notes;
 mod pulse;
 mod tcp;
 
-use std::fs::File;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures::{StreamExt, TryStreamExt};
-use nix::sched::{CloneFlags, setns};
 use unkind_core::history::{Cadence, Sample, Stamped};
 
-use super::processes::is_alive;
+use super::conntrack::Conntrack;
+use super::processes::{enter_network, is_alive};
 use crate::protocol::Sampler;
 use crate::sampling::schedule::Samples;
 
 /// With a `sandbox`, it samples from the network of that process.
 pub async fn samples(sampler: Sampler, sandbox: Option<i32>, cadence: Cadence) -> Result<Samples> {
-    if let Some(pid) = sandbox {
-        // Only this thread moves, and it is the one that makes every socket.
-        let network = File::open(format!("/proc/{pid}/ns/net")).context("the pod has gone")?;
-        setns(network, CloneFlags::CLONE_NEWNET).context("entering the pod's network")?;
-    }
+    let conntrack = Conntrack::open();
+    sandbox.into_iter().try_for_each(enter_network)?;
     let samples = match sampler {
-        Sampler::Http(request) => request.samples(cadence),
-        Sampler::Tcp(address) => tcp::samples(address, cadence),
-        Sampler::Dns(question) => question.samples(cadence),
+        Sampler::Http(request) => request.samples(cadence, conntrack)?,
+        Sampler::Grpc(check) => check.samples(cadence, conntrack)?,
+        Sampler::Tcp { address, keep_alive: false } => tcp::samples(address, cadence),
+        Sampler::Tcp { address, keep_alive: true } => tcp::kept_samples(address, cadence, conntrack),
+        Sampler::Dns(question) => question.samples(cadence, conntrack),
         Sampler::Logs(filter) => filter.samples(cadence).await?,
         Sampler::Audit(subject) => subject.samples(cadence),
         Sampler::Certificate(path) => certificate::samples(path, cadence),

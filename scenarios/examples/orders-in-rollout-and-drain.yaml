@@ -1,0 +1,32 @@
+# yaml-language-server: $schema=../schema.json
+version: 1
+about: >
+  Orders that are under way fail when their web server is replaced, in a rollout and in a drain. They are POSTs
+  over TLS on kept connections, so nothing sends them again. In the control a preStop sleep lets them finish.
+tags: [example]
+include: shop/common.yaml
+controls: [{pre-stop: "4"}]
+steps:
+  - name: payments take a while
+    do: {delay: {pods: app=web, peers: {service: payments}, by: 200ms}}
+    within: 5s
+    for: 3s
+    expect: {orders.errors: 0, orders.p50: 350ms..600ms}
+  - name: rollout
+    do: {rollout: deployment/web}
+    for: 25s
+    expect: {web.killed: 3, orders.errors: 0}
+    broken:
+      versions: {pre-stop: "0"}
+      expect: {web.killed: 3, orders.502: 1..}
+  - name: the new pods are as slow as the old
+    within: 10s
+    for: 3s
+    expect: {web.ready: 3, orders.errors: 0, orders.p50: 350ms..600ms}
+  - name: drain
+    do: {drain: worker}
+    for: 20s
+    expect: {web.killed: 1, orders.errors: 0}
+    broken:
+      versions: {pre-stop: "0"}
+      expect: {web.killed: 1, orders.502: 1..}
