@@ -9,13 +9,17 @@ matrix: {kubernetes: [1.30.3, 1.31.4]}
 cluster: {workers: 1}
 setup:
   - apply: workloads/idle.yaml
+  # Some pod must serve throughout: kube-proxy drops all of a Service's entries when it gets its first.
+  - kubectl: >-
+      patch deployment coredns --namespace kube-system
+      --patch '{"spec": {"strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 0}}}}'
 probes:
   kept: {dns: {name: kubernetes, keep-alive: true, from: {pod: app=idle}}}
   fresh: {dns: {name: kubernetes, from: {pod: app=idle}}}
   servers: {pods: {selector: k8s-app=kube-dns, namespace: kube-system}}
 steps:
   - name: the DNS pods are replaced
-    do: {delete: {object: pods, selector: k8s-app=kube-dns, namespace: kube-system}}
+    do: {rollout: {object: deployment/coredns, namespace: kube-system}}
     within: 40s
     for: 3s
     expect: {servers.killed: 2, servers.ready: 2, fresh.errors: 0}

@@ -225,6 +225,14 @@ fn to_json(document: &str) -> serde_yaml::Result<Value> {
 mod tests {
     use super::*;
 
+    #[test]
+    fn an_inline_mode_is_octal_as_it_is_in_a_file() {
+        let volume = serde_json::json!({"defaultMode": "0644", "items": [{"path": "a", "mode": "0400"}]});
+        let object = serde_json::json!({"volumes": [volume], "data": {"path": "a", "mode": "0400"}});
+        let wanted = r#"{"volumes":[{"defaultMode":420,"items":[{"path":"a","mode":256}]}],"data":{"path":"a","mode":"0400"}}"#;
+        assert_eq!(with_octal_modes(object).to_string(), wanted);
+    }
+
     const MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
 
     fn read(files: &[(&str, &[u8])]) -> Result<Found> {

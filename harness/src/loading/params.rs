@@ -29,7 +29,7 @@ impl Params {
                     .at(key.place));
             }
             let value = match settings.get(name) {
-                Some(text) => read_setting(name, text, default.place)?,
+                Some(text) => read_setting(name, text, default)?,
                 None => default.clone(),
             };
             params.insert(name.to_owned(), value);
@@ -116,11 +116,16 @@ pub fn map_under<'a>(root: &'a Node, key: &str) -> Result<&'a [(Node, Node)], Mi
 }
 
 /// A setting is plain text, unless it opens a YAML list, map or quoted string.
-fn read_setting(name: &str, text: &str, place: Place) -> Result<Node, Mistake> {
-    let parsed = Document::parse(&format!("--set {name}"), text).map(|document| document.root);
+/// If the default is a number in quotes, a number stays text too.
+fn read_setting(name: &str, text: &str, default: &Node) -> Result<Node, Mistake> {
+    let read = |text| Document::parse(&format!("--set {name}"), text).map(|document| document.root);
+    let is_literal = |node: &Node| matches!(node.content, Content::Scalar { literal: Some(_), .. });
+    let is_quoted = !is_literal(default)
+        && default.text().is_some_and(|text| read(text).is_ok_and(|node| is_literal(&node)));
+    let (parsed, place) = (read(text), default.place);
     let mut node = match parsed {
         parsed if text.starts_with(['[', '{', '"']) => parsed.map_err(Mistake::new)?,
-        Ok(node) if node.text() == Some(text) => node,
+        Ok(node) if node.text() == Some(text) && !is_quoted => node,
         _ => Node::scalar(text, place),
     };
     move_to(&mut node, place);

@@ -2,6 +2,7 @@
 
 mod exploration;
 mod files;
+mod includes;
 mod mistakes;
 mod variants;
 mod warnings;

@@ -58,3 +58,10 @@ fn junit() {
 fn markdown() {
     insta::assert_snapshot!(markdown::render(&suite()));
 }
+
+#[test]
+fn only_a_heal_that_shows_no_symptom_is_a_recovery() {
+    let words = [(StepVerdict::Pass, true), (StepVerdict::Pass, false), (StepVerdict::Reproduced, true)]
+        .map(|(verdict, heals)| super::run::timing(2.0, verdict, heals, false));
+    assert_eq!(words, ["recovered in 2s", "held after 2s", "the symptom showed after 2s"]);
+}

@@ -4,6 +4,7 @@ mod metrics;
 mod outages;
 mod properties;
 mod reader;
+mod scrapes;
 mod stores;
 mod verdicts;
 mod warnings;

@@ -148,3 +148,17 @@ fn a_starved_probe_gives_neither_pass_nor_fail() {
         assert_eq!(late(sample, 300, 2000..2200).verdict("get.errors: 0"), unstarved);
     }
 }
+
+#[test]
+fn starvation_does_not_hide_what_was_seen() {
+    let run = Run::showing(Sample { lag: millis(1000), ..bad() }, 2000..2200);
+    let reason = run.judged("steps: [{for: 2s, expect: {get.errors: 0}}]").reason.unwrap();
+    assert!(reason.contains("starved") && reason.ends_with("it was 2 (200 ×18, 503 ×2)"), "{reason}");
+}
+
+#[test]
+fn an_unknown_gauge_says_why() {
+    let run = Run::showing(Sample::blind("no answer"), 2000..2100);
+    let reason = run.judged("steps: [{for: 2s, expect: {web.ready: 2}}]").reason.unwrap();
+    assert_eq!(reason, "step 1: web.ready was unknown (no answer), expected 2");
+}

@@ -5,12 +5,16 @@ use std::time::Duration;
 
 use serde_yaml::Value;
 
-use crate::vocabulary::metric::{self, Conclusion, Metric, REQUESTS, STATUSES};
+use crate::vocabulary::metric::{self, Conclusion, Measure, Metric, REQUESTS, STATUSES};
 use crate::vocabulary::values::Span;
 use crate::vocabulary::{Bound, Broken, Condition, Criteria, Expectation, Nature, Probed, Step, Unit};
 
-const METRICS: [Metric; 7] = [
+const METRICS: [Metric; 11] = [
     STATUSES,
+    Metric::gauge("load", Unit::Fraction, ""),
+    Metric::new("increase", Measure::Increase, ""),
+    Metric::new("rate", Measure::Rate, ""),
+    Metric::new("q90", Measure::Quantile(90), ""),
     Metric::gauge("ready", Unit::Number, ""),
     Metric::gauge("value", Unit::Text, ""),
     Metric::conclusion(Conclusion::Lost, ""),
