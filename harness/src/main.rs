@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod actions;
+mod audit;
 mod cli;
 mod cluster;
 mod engine;

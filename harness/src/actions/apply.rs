@@ -154,12 +154,7 @@ impl Act for Plant {
 impl Act for Kustomize {
     fn validate(&self, scope: &Scope) -> Result<()> {
         let folder = scope.folder.join(&self.path);
-        let names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-        ensure!(
-            names.iter().any(|name| folder.join(name).is_file()),
-            "{} has no kustomization.yaml",
-            folder.display()
-        );
+        ensure!(manifest::is_kustomize_folder(&folder), "{} has no kustomization.yaml", folder.display());
         Ok(())
     }
 

@@ -110,6 +110,10 @@ process_fault!(
     Pause, pause, adds_up: false
 );
 process_fault!(
+    /// Like `pause`, but only for what runs now. If a liveness probe has the container restarted, the new one works.
+    Hang, hang, adds_up: false
+);
+process_fault!(
     /// Ends a process with SIGTERM, and SIGKILL 3s later, and waits until it runs again.
     Restart, restart, adds_up: false
 );
@@ -177,16 +181,26 @@ async fn kill(_: &Stage<'_>, process: Process) -> Result<Done> {
 }
 
 async fn pause(stage: &Stage<'_>, process: Process) -> Result<Done> {
+    suspend(stage, process, true).await
+}
+
+async fn hang(stage: &Stage<'_>, process: Process) -> Result<Done> {
+    suspend(stage, process, false).await
+}
+
+async fn suspend(stage: &Stage<'_>, process: Process, with_successors: bool) -> Result<Done> {
     let (cluster, overlaps, id) =
         (stage.cluster.clone(), stage.overlaps.clone(), stage.cluster.machines.serial());
     let process = Process { holder: id, ..process };
     process.signal(&process.running().await?, Signal::Stop).await?;
     // A failing liveness probe makes the kubelet start another.
-    process.hold(Signal::Stop).await?;
+    if with_successors {
+        process.hold(Signal::Stop).await?;
+    }
     process.await_paused(true, &[]).await?;
     overlaps.books().pauses.insert(id, process.clone());
     let held = process.hold_name(Signal::Stop).map(|name| Proof::Installed(process.machine.host, name));
-    let proofs = held.into_iter().chain([Proof::Paused(process.clone())]);
+    let proofs = held.into_iter().chain([Proof::Paused(process.clone())]).filter(|_| with_successors);
     Ok(Done::new(said(&process, "is paused")).shown_by(proofs).healed_by(async move {
         overlaps.books().pauses.remove(&id);
         process.release(Signal::Stop).await?;

@@ -50,6 +50,7 @@ actions! {
     "stop" Stop(process::Stop) Fault,
     "kill" Kill(process::Kill) Fault,
     "pause" Pause(process::Pause) Fault,
+    "hang" Hang(process::Hang) Fault,
     "restart" Restart(process::Restart) Fault,
     "configure" Configure(configure::Configure) Fault,
     "swap" Swap(swap::Swap) Fault,

@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 use unkind_core::vocabulary::VersionRequest;
 use unkind_core::vocabulary::values::Span;
 
-use crate::report::Shard;
+use crate::report::{AuditCheck, Shard};
 use crate::run::Sourcing;
 use crate::supply::Source;
 
@@ -15,6 +15,7 @@ const EPILOGUE: &str = "\
 Start with:
   unkind list              the built-in scenarios
   unkind run etcd-split    see one outage for yourself
+  unkind audit ./chart     find what takes your own application down
 
 Exit status:
   0 pass or reproduced, 1 fail, 2 a bad file or flag, 3 inconclusive, 130 interrupted";
@@ -34,6 +35,8 @@ pub struct Cli {
 pub enum Command {
     /// Run scenarios, each on a cluster of its own
     Run(RunArgs),
+    /// Find what takes an application down, with no scenario written
+    Audit(AuditArgs),
     /// Validate scenarios, with no engine and no cluster
     Check {
         /// Files, folders or built-in names; `catalogue` means all that are built in
@@ -159,6 +162,32 @@ pub struct RunArgs {
     /// The longest that one run may take [default: 30m, or twice its estimate if that is more]
     #[arg(long, value_name = "DURATION")]
     pub time_limit: Option<Span>,
+}
+
+#[derive(Args)]
+pub struct AuditArgs {
+    /// A manifest, a folder of them, a kustomize folder or a chart
+    pub path: PathBuf,
+    /// Where the scenarios, the cures, the report and the runs go [default: reports/TIMESTAMP]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// A file of values for the chart; may be repeated
+    #[arg(long, short = 'f', value_name = "FILE")]
+    pub values: Vec<PathBuf>,
+    /// An image or an archive to load, beside those that the objects name; may be repeated
+    #[arg(long, value_name = "NAME|FILE")]
+    pub image: Vec<String>,
+    /// Only these checks
+    #[arg(long, value_name = "CHECK,...", value_delimiter = ',')]
+    pub only: Vec<AuditCheck>,
+    /// How many clusters may run at once [default: as many as the cores and memory allow]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// An earlier output folder to compare verdicts and recovery times with
+    #[arg(long, value_name = "DIR")]
+    pub baseline: Option<PathBuf>,
+    #[command(flatten)]
+    pub sourcing: Sourcing,
 }
 
 #[derive(Args)]

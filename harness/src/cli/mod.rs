@@ -1,6 +1,7 @@
 //! The command line: what each command calls, and the exit status that it ends with.
 
 mod args;
+mod audit;
 mod authoring;
 mod bisect;
 mod bisection;
@@ -39,6 +40,7 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command, terminal: &Terminal) -> Result<Exit> {
     match command {
         Command::Run(args) => run::run(args, terminal),
+        Command::Audit(args) => audit::audit(args, terminal),
         Command::Check { paths, source, strict } => authoring::check(&paths, source, strict, terminal),
         Command::Judge { dir, file } => saved::judge(&dir, file.as_deref(), terminal).map(Exit::from),
         Command::Report { dirs, out, baseline } => {

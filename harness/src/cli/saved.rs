@@ -21,7 +21,7 @@ pub fn judge(folder: &Path, file: Option<&Path>, terminal: &Terminal) -> Result<
         *run = RunReport::against(&folder, file).map_err(|error| bad_input(&folder, error))?;
     }
     // They were about the earlier verdicts.
-    (report.changes, report.explored) = (None, None);
+    (report.changes, report.explored, report.audit) = (None, None, None);
     for run in &report.runs {
         terminal.verdict(run);
     }
@@ -52,7 +52,7 @@ pub fn merge(
     }
     let mut report = Report::merge(parts).map_err(|conflict| refusal("cannot merge", conflict))?;
     if let Some(baseline) = baseline {
-        report.compare_with(&Saved::open(baseline)?.report);
+        report.compare_with(&open(baseline)?);
     }
 
     let target = resolve(out).map_err(|error| refusal(out.display(), error))?;
@@ -74,6 +74,11 @@ pub fn merge(
     print_summary(&report, terminal);
     terminal.line(&format!("report: {}", out.join(PAGE_FILE).display()));
     Ok(report.verdict())
+}
+
+/// The report of an output folder or of a run.
+pub fn open(folder: &Path) -> Result<Report> {
+    Ok(Saved::open(folder)?.report)
 }
 
 struct Saved {
@@ -112,7 +117,7 @@ impl Saved {
 }
 
 /// The real path of a folder that may not exist yet.
-fn resolve(folder: &Path) -> std::io::Result<PathBuf> {
+pub fn resolve(folder: &Path) -> std::io::Result<PathBuf> {
     let whole = std::path::absolute(folder)?;
     let real = |known: &Path| Some(known.canonicalize().ok()?.join(whole.strip_prefix(known).ok()?));
     let resolved = whole.ancestors().find_map(real);

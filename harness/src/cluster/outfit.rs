@@ -113,7 +113,8 @@ impl Outfit {
         if serves_images {
             files.add(
                 format!("{REGISTRIES}/_default/hosts.toml"),
-                format!("server = \"http://{IMAGE_SERVER}\"\n"),
+                // containerd 1.7 refuses a file with no `host`.
+                format!("server = \"http://{IMAGE_SERVER}\"\n[host.\"http://{IMAGE_SERVER}\"]\n"),
             );
         }
         if host.is_node() && self.shuts_down {

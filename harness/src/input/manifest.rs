@@ -46,6 +46,12 @@ pub fn values(manifests: &[Manifest]) -> Vec<Value> {
     manifests.iter().map(|manifest| manifest.value.clone()).collect()
 }
 
+pub fn is_kustomize_folder(folder: &Path) -> bool {
+    ["kustomization.yaml", "kustomization.yml", "Kustomization"]
+        .iter()
+        .any(|name| folder.join(name).is_file())
+}
+
 /// What some files hold.
 #[derive(Debug, Default)]
 pub struct Found {

@@ -4,6 +4,7 @@ pub const ACTIONS: &str = r#"
 stop: {component: kubelet, node: worker}
 kill: {pods: app=web, count: 1}
 pause: {component: etcd, node: leader}
+hang: {pods: app=web, count: 1}
 restart: {component: kubelet, node: workers, every: 10s}
 configure: {component: kube-apiserver, flags: {max-requests-inflight: 10}}
 swap: {component: kubelet, node: worker, to: {version: 1.33}}

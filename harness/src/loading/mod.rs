@@ -1,4 +1,4 @@
-//! From a scenario file to a validated plan. No other module knows scenario YAML.
+//! From a scenario file to a validated plan. No other module reads scenario YAML.
 
 pub mod catalogue;
 mod decode;
@@ -19,9 +19,11 @@ mod tree;
 mod validate;
 mod variants;
 mod warnings;
+mod writing;
 
 pub use exploration::{Exploration, Move};
 pub use load::Scenario;
 pub use plan::Plan;
 pub use sources::Included;
 pub use variants::Overrides;
+pub use writing::as_yaml;

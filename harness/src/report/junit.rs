@@ -19,7 +19,8 @@ pub fn render(report: &Report) -> Result<String> {
             xml.add_test_suite(suite(run, &line(&format!("{}{number}", run.title()))));
         }
     }
-    let (gaps, changes) = (report.gaps(), report.changes.as_deref().unwrap_or_default());
+    let (mut gaps, changes) = (report.gaps(), report.changes.as_deref().unwrap_or_default());
+    gaps.extend(report.audit.as_ref().and_then(|audit| audit.doubt.clone()));
     if !gaps.is_empty() || !changes.is_empty() {
         let mut whole = TestSuite::new("unkind");
         if !gaps.is_empty() {

@@ -1,5 +1,6 @@
 //! `summary.md`, for GitHub's step summary.
 
+use super::audited::{COLUMNS, Finding};
 use super::run::{RunReport, models_note};
 use super::suite::Report;
 use super::text::{markdown, seconds, shortened};
@@ -16,6 +17,13 @@ pub fn render(report: &Report) -> String {
     if let Some(explored) = &report.explored {
         text.extend(explored.lines().iter().map(|line| format!("- {}\n", markdown(line))));
         text += "\n";
+    }
+    if let Some(audit) = &report.audit {
+        text += &header(COLUMNS);
+        text.extend(audit.rows().iter().map(|cells| row(cells.each_ref().map(String::as_str))));
+        let notes = audit.findings.iter().map(Finding::explanation).chain(audit.notes());
+        text.extend(notes.map(|note| format!("\n- {}", markdown(&note))));
+        text += "\n\n";
     }
     let repeats = report.repeats();
     text += &header(["Run", "Verdict", "Passed", "Time", "Notes"]);

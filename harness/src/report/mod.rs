@@ -1,10 +1,11 @@
 //! What people and machines read about runs. Every report is a function of the runs' folders.
 
+mod audited;
 mod compare;
 mod explored;
 mod files;
 #[cfg(test)]
-mod fixtures;
+pub mod fixtures;
 mod history_file;
 mod html;
 mod junit;
@@ -21,11 +22,12 @@ mod terminal;
 mod tests;
 mod text;
 
+pub use audited::{AuditCheck, Audited, Checked, Figure, Finding, Outcome};
 pub use explored::{Explored, Found};
 pub use files::{PAGE_FILE, copy_run};
 pub use history_file::{HistoryWriter, read_history};
 pub use reuse::{earlier_report, remove_earlier_report};
-pub use run::{RunReport, label};
+pub use run::{Check, RunReport, label};
 pub use saved::save_scenario;
 pub use shard::Shard;
 pub use suite::Report;

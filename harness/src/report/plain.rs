@@ -3,6 +3,7 @@
 use console::{Color, style};
 use unkind_core::judge::{NEVER_RECORDED, Status, StepVerdict, Verdict};
 
+use super::audited::{Audited, COLUMNS, Finding};
 use super::run::{RunReport, models_note, step_word};
 use super::suite::Report;
 use super::text::{aligned, line};
@@ -78,16 +79,26 @@ fn table(report: &RunReport, colour: bool) -> Vec<String> {
     rows.chain((unrecorded > 0).then_some(rest)).collect()
 }
 
+fn audit_lines(audit: &Audited) -> Vec<String> {
+    let (rows, mut lines) = (audit.rows(), vec![String::new()]);
+    if !rows.is_empty() {
+        let rows = [COLUMNS.map(str::to_owned)].into_iter().chain(rows);
+        lines.extend(aligned(&Vec::from_iter(rows.map(|row| row.map(|cell| line(&cell))))));
+        lines.push(String::new());
+    }
+    lines.extend(
+        audit
+            .findings
+            .iter()
+            .map(Finding::explanation)
+            .chain(audit.notes())
+            .map(|text| super::text::lines(&text)),
+    );
+    lines
+}
+
 impl Report {
-    /// Empty for a lone run with nothing to add to its own verdict.
-    pub fn summary(&self) -> String {
-        if let Some(explored) = &self.explored {
-            return format!("\n{}\n\n{}: {}", explored.lines().join("\n"), self.verdict(), self.totals());
-        }
-        let gaps = self.gaps();
-        if self.runs.len() == 1 && gaps.is_empty() && self.changes.is_none() {
-            return String::new();
-        }
+    fn run_lines(&self) -> Vec<String> {
         let mut rows = Vec::new();
         for group in self.repeats() {
             let run = group.worst;
@@ -96,7 +107,19 @@ impl Report {
                 rate.into_iter().chain(run.remarks()).chain(models_note(group.models())).collect();
             rows.push([run.verdict.to_string(), line(&run.title()), line(&notes.join("; "))]);
         }
-        let mut lines = aligned(&rows);
+        aligned(&rows)
+    }
+
+    /// Empty for a lone run with nothing to add to its own verdict.
+    pub fn summary(&self) -> String {
+        if let Some(explored) = &self.explored {
+            return format!("\n{}\n\n{}: {}", explored.lines().join("\n"), self.verdict(), self.totals());
+        }
+        let gaps = self.gaps();
+        if self.runs.len() == 1 && gaps.is_empty() && self.changes.is_none() && self.audit.is_none() {
+            return String::new();
+        }
+        let mut lines = self.audit.as_ref().map_or_else(|| self.run_lines(), audit_lines);
         match self.changes.as_deref() {
             None => {}
             Some([]) => {

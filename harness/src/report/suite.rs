@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use unkind_core::judge::Verdict;
 use unkind_core::vocabulary::listed;
 
+use super::audited::Audited;
 use super::compare::{self, Change};
 use super::explored::Explored;
 use super::repeats::Repeats;
@@ -31,18 +32,34 @@ pub struct Report {
     pub changes: Option<Vec<Change>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explored: Option<Explored>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Audited>,
     pub runs: Vec<RunReport>,
 }
 
 impl Report {
     pub fn new(runs: Vec<RunReport>, shard: Option<Shard>, planned: usize) -> Self {
         let (merged, suites) = Default::default();
-        Self { format: FORMAT, shard, merged, suites, planned, changes: None, explored: None, runs }
+        Self {
+            format: FORMAT,
+            shard,
+            merged,
+            suites,
+            planned,
+            changes: None,
+            explored: None,
+            audit: None,
+            runs,
+        }
     }
 
     /// One report of all the runs, in the order given, or why the parts do not belong together.
     pub fn merge(parts: Vec<Self>) -> Result<Self, String> {
         let mut whole = Self::new(Vec::new(), None, 0);
+        // An audit's verdict speaks for its own runs only.
+        if let [only] = parts.as_slice() {
+            whole.audit.clone_from(&only.audit);
+        }
         for part in parts {
             whole.merged.extend(part.shard.into_iter().chain(part.merged));
             whole.suites.extend(part.suites);
@@ -62,6 +79,9 @@ impl Report {
         if let Some(explored) = &self.explored {
             return explored.verdict();
         }
+        if let Some(audit) = &self.audit {
+            return audit.verdict();
+        }
         let best = if self.gaps().is_empty() { Verdict::Pass } else { Verdict::Inconclusive };
         self.runs.iter().map(|run| run.verdict).fold(best, Verdict::max)
     }
@@ -79,6 +99,9 @@ impl Report {
 
     /// `3 pass, 1 fail (shard 1/2)`.
     pub fn totals(&self) -> String {
+        if let Some(audit) = &self.audit {
+            return audit.totals();
+        }
         let counted = |verdict: Verdict| {
             let count = self.runs.iter().filter(|run| run.verdict == verdict).count();
             (count > 0).then(|| format!("{count} {verdict}"))

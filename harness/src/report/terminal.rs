@@ -52,6 +52,11 @@ impl Terminal {
         self.print(&verdict_text(report, self.colour));
     }
 
+    /// Its runs show only their spinners.
+    pub fn hushed(&self, is_hushed: bool) -> Self {
+        Self { is_silent: self.is_silent || is_hushed, ..self.clone() }
+    }
+
     pub fn run(&self, label: &str, among_others: bool) -> Live {
         let label = text::line(label);
         let spinner = self.spinners.as_ref().map(|spinners| {

@@ -21,6 +21,8 @@ pub struct Options {
     pub among_others: bool,
     /// The caller judges the run in its own way, so the usual verdict is not printed.
     pub own_verdict: bool,
+    /// The caller tells of the progress, so the steps are not printed.
+    pub quiet: bool,
 }
 
 /// An `Invocation` on real clusters, or in tests a model of one.

@@ -33,7 +33,10 @@ impl Runner for Invocation {
         let release = self.source.release(&plan.shape)?;
         let folder = folders::fresh(out, &folders::run_name(&plan.name, &release, &plan.settings))?;
         save_scenario(plan, &folder).context("saving the scenario")?;
-        let live = self.terminal.run(&label(&plan.name, &release, &plan.settings), options.among_others);
+        let live = self
+            .terminal
+            .hushed(options.quiet)
+            .run(&label(&plan.name, &release, &plan.settings), options.among_others);
         let recorder = Arc::new(Recorder::create(&folder, plan.clone(), live)?);
         let mut run = Run {
             invocation: self,

@@ -50,7 +50,7 @@ pub async fn run_all(
 ) -> Vec<RunReport> {
     let weight = |position: usize| if jobs.is_some() { 1 } else { schedule::weight(&runs[position]) };
     let jobs = jobs.unwrap_or_else(|| runner.room());
-    let options = Options { among_others: jobs > 1 && runs.len() > 1, ..options };
+    let options = Options { among_others: options.among_others || (jobs > 1 && runs.len() > 1), ..options };
     let lengths: Vec<_> = runs.iter().map(|plan| schedule::estimate(plan)).collect();
     let mut waiting = schedule::longest_first(&lengths);
     let mut weights = HashMap::new();

@@ -3,6 +3,7 @@
 //! These tests need root, and they share the ordinary state folder: its `ps` must start out empty,
 //! and they run its `clean`. Where no cluster can run, they fail with the cause.
 
+mod audit;
 mod awkward;
 mod browser;
 mod commands;

@@ -44,6 +44,9 @@ steps:
     for: 2s
     expect: {put.timeout: 100%, put.breaks: 1.., health.timeout: 100%, health.breaks: 0}
   - {heal: both hang, within: 20s, for: 2s, expect: {put.errors: 0, health.errors: 0, db.ready: 2}}
+  - {name: one hangs, do: {hang: {pods: app=db, count: 1}}, within: 10s, for: 1s, expect: {db.ready: 1}}
+  - {name: its successor does not, do: {kill: {pods: app=db, count: 1}}, within: 40s, for: 2s, expect: {db.ready: 2}}
+  - {heal: one hangs, within: 10s, for: 2s, expect: {put.errors: 0, health.errors: 0, db.ready: 2}}
   - {name: blocked, do: {drain: {node: worker, timeout: 2s}}, for: 6s, expect: {db.killed: 0, db.running: 2}}
   - name: the budget goes, and so do the pods
     do: {kubectl: delete pdb db}

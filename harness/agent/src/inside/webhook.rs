@@ -6,12 +6,12 @@ use anyhow::Result;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use http::{Request, Response};
+use http::{Method, Request, Response};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
+use tokio::net::TcpSocket;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
@@ -19,6 +19,10 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 async fn review(request: Request<Incoming>) -> Result<Response<Full<Bytes>>> {
+    // For a readiness probe.
+    if request.method() == Method::GET {
+        return Ok(Response::default());
+    }
     let body = Limited::new(request.into_body(), 4 << 20).collect().await;
     let review: Value = serde_json::from_slice(&body.map_err(anyhow::Error::from_boxed)?.to_bytes())?;
     let mut labels =
@@ -46,7 +50,11 @@ pub async fn serve() -> Result<()> {
         .with_no_client_auth()
         .with_single_cert(vec![certificate], key)?;
     let tls = TlsAcceptor::from(Arc::new(config));
-    let listener = TcpListener::bind("0.0.0.0:8443").await?;
+    let socket = TcpSocket::new_v4()?;
+    socket.set_reuseaddr(true)?;
+    socket.bind("0.0.0.0:8443".parse()?)?;
+    // As long a queue as Go's servers have, so that it looks like one of them when it is frozen.
+    let listener = socket.listen(4096)?;
     // A container's first process ignores the signals that it does not handle.
     let mut terminate = signal(SignalKind::terminate())?;
     loop {

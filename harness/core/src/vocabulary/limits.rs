@@ -22,3 +22,7 @@ pub const DURATION: Duration = Duration::from_secs(24 * 3600);
 pub const CLOCK_OFFSET: Duration = Duration::from_secs(20 * 31_557_600);
 /// The largest volume, and the most memory that a fault takes.
 pub const SIZE: u64 = 4 << 30;
+
+pub const AUDITED_WORKLOADS: usize = 12;
+pub const AUDITED_REPLICAS: u32 = 20;
+pub const AUDITED_WORKERS: usize = 8;

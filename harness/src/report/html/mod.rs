@@ -18,6 +18,7 @@ use self::logs::{Excerpt, LogFile};
 use self::overview::{Overview, anchor};
 use self::story::{Output, Story, Warning};
 use self::timeline::{Marker, Timeline};
+use super::audited::{Audited, COLUMNS};
 use super::explored::Explored;
 use super::run::{Check, RunReport, models_note, step_word};
 use super::suite::Report;
@@ -34,6 +35,8 @@ struct Page {
     totals: String,
     gaps: Vec<String>,
     explored: Vec<String>,
+    audit: Option<Audited>,
+    audit_columns: [&'static str; 6],
     changes: Option<Vec<String>>,
     overview: Overview,
     /// Already rendered, so that only one history is in memory at a time.
@@ -81,6 +84,8 @@ pub fn render(report: &Report, out: &Path) -> Result<String> {
         totals: report.totals(),
         gaps: report.gaps(),
         explored: report.explored.as_ref().map(Explored::lines).unwrap_or_default(),
+        audit: report.audit.clone(),
+        audit_columns: COLUMNS,
         changes: report.changes.as_ref().map(|changes| changes.iter().map(ToString::to_string).collect()),
         overview: Overview::of(&report.runs),
         sections: report.runs.iter().enumerate().map(section).collect::<Result<_, _>>()?,
