@@ -36,9 +36,9 @@ pub fn script(
         AuditCheck::NodeLoss => draft.node_losses()?,
         AuditCheck::ZoneLoss => draft.zone_loss()?,
         AuditCheck::HungPod => draft.hangs(subjects())?,
-        // Longer than the usual wait of a program that must renew a lease.
+        // A program that cannot renew its lease usually exits after ten seconds.
         AuditCheck::ApiOutage => {
-            draft.outage("the API server is down", json!({"stop": "kube-apiserver"}), 20, &app.workloads)
+            draft.outage("the API server is down", json!({"stop": "kube-apiserver"}), 15, &app.workloads)
         }
         AuditCheck::DnsOutage => {
             let fault = json!({"dns": {"name": "cluster.local.", "fail": "timeout"}});

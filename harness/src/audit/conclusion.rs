@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use unkind_core::vocabulary::listed;
 
 use super::app::App;
-use super::cure::{self, Cure};
+use super::cure::Cure;
 use super::inquiry::Inquiry;
+use super::remedies::{fitting, likely_cause};
 use super::symptoms::{Complaint, Reading};
 use super::workload::Workload;
 use crate::report::{AuditCheck, Audited, Checked, Figure, Finding, Outcome};
@@ -21,9 +22,8 @@ pub fn cures<'a>(check: AuditCheck, app: &'a App, inquiry: &Inquiry) -> Vec<Cure
     let confirmed = inquiry.confirmed();
     let cure = |workload: &'a Workload| {
         let own = confirmed.iter().filter(|((id, _), _)| *id == workload.id);
-        let remedies = BTreeSet::from_iter(
-            own.flat_map(|((_, symptom), _)| cure::remedies(check, *symptom, workload, app)),
-        );
+        let remedies =
+            BTreeSet::from_iter(own.flat_map(|((_, symptom), _)| fitting(check, *symptom, workload, app)));
         (!remedies.is_empty()).then_some(Cure { workload, remedies })
     };
     app.workloads.iter().filter_map(cure).collect()
@@ -54,7 +54,7 @@ pub fn conclude(
     let mut part = Audited::default();
     for (complaint @ (id, symptom), seen) in inquiry.confirmed() {
         let Some((workload, first)) = app.get(id).zip(seen.first()) else { continue };
-        let remedies = cure::remedies(check, *symptom, workload, app);
+        let remedies = fitting(check, *symptom, workload, app);
         let cure = cures.iter().find(|cure| cure.workload.id == *id && !remedies.is_empty());
         let tried = tried.filter(|_| cure.is_some());
         let cured = tried.and_then(|tried| has_worked(complaint, inquiry, &tried.reading));
@@ -67,7 +67,7 @@ pub fn conclude(
             ongoing: symptom.is_ongoing(),
             shown: seen.len(),
             runs: inquiry.readings.len(),
-            cause: cure::likely_cause(*symptom, workload, &remedies),
+            cause: likely_cause(*symptom, workload, &remedies),
             cure: cure.map(|cure| listed(cure.remedies.iter().map(|remedy| remedy.name()))),
             patch: tried.and_then(|tried| tried.patches.get(id).cloned()),
             cured,

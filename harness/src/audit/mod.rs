@@ -12,6 +12,7 @@ mod inquiry;
 mod objects;
 mod outages;
 mod output;
+mod remedies;
 mod script;
 mod setting;
 mod source;

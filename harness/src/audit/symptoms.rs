@@ -99,7 +99,7 @@ impl Run<'_> {
     }
 
     /// Its failed expectations in a step. The position after the last is that of `always`.
-    fn failures<'w>(&self, workload: &'w Workload, position: usize) -> impl Iterator<Item = &Check> {
+    fn failures(&self, workload: &Workload, position: usize) -> impl Iterator<Item = &Check> {
         let is_own =
             |check: &&Check| check.metric.split_once('.').is_some_and(|(probe, _)| workload.owns(probe));
         Vec::from_iter(

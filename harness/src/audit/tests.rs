@@ -9,9 +9,10 @@ use clap::ValueEnum;
 
 use super::app::App;
 use super::checks::{script, surveys};
-use super::cure::{Cure, Remedy, remedies};
+use super::cure::Cure;
 use super::doors::Protocol;
 use super::output::Output;
+use super::remedies::{Remedy, fitting};
 use super::setting::Nodes;
 use super::source::Source;
 use super::symptoms::Symptom;
@@ -87,7 +88,7 @@ fn every_remedy_is_a_patch_that_its_check_applies() {
 #[test]
 fn a_database_is_never_cured_by_a_second_copy() {
     let app = surveyed(&SHOP.replace("StatefulSet", "Deployment").replace("volumeClaimTemplates", "unknown"));
-    let for_a_lost_node = |id| remedies(AuditCheck::NodeLoss, Symptom::Down, app.get(id).unwrap(), &app);
+    let for_a_lost_node = |id| fitting(AuditCheck::NodeLoss, Symptom::Down, app.get(id).unwrap(), &app);
     assert_eq!(for_a_lost_node("db"), BTreeSet::new());
     assert_eq!(for_a_lost_node("gate"), [Remedy::Replicas, Remedy::NodeSpread].into());
 }

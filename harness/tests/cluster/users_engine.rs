@@ -1,5 +1,7 @@
 //! On the user's own Docker or Podman, without root: an engine elsewhere, the seal, `clean`, and the `upstream` source.
 
+use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 use crate::support::files::{entries, only_entry, only_run};
@@ -75,9 +77,12 @@ fn etcd_split_passes_though_the_engine_has_its_own_files_and_clock(lab: &Lab, im
     passes_in_silence(lab, lab.inside("unkind").args(arguments));
 }
 
-/// Its agent is a packed one, as on a Mac.
+/// Its agent is a packed one, as on a Mac, and one of its images is in the user's engine.
 fn a_sealed_cluster_sends_nothing(lab: &Lab) {
+    let loaded = client(lab, &["load", "--quiet", "--input", &etcd_image(lab).to_string_lossy()]);
+    client(lab, &["tag", loaded.rsplit(' ').next().unwrap(), "own.test/idler:latest"]);
     let mut sealed = run(lab, "packages", "sealed");
+    sealed.args(["--set", "idler=own.test/idler"]);
     sealed.env("UNKIND_AGENT", "packed").exits(3).says("there is none in packed");
     lab.inside("unkind").args(["pack-agent", "packed"]).exits(0);
     passes_in_silence(lab, &mut sealed);
@@ -104,14 +109,23 @@ fn clean_spares_the_users_container(lab: &Lab, image: &str) {
     client(lab, &["rm", "--force", name]);
 }
 
+/// It is built on BusyBox, so it also does for an image that only sleeps.
+fn etcd_image(lab: &Lab) -> PathBuf {
+    let is_etcds = |archive: &PathBuf| {
+        String::from_utf8_lossy(&fs::read(archive).unwrap()).contains("unkind.local/etcd:")
+    };
+    let mut archives =
+        entries(&lab.path("state/parts"), "image-").into_iter().map(|part| part.join("image.tar"));
+    archives.find(is_etcds).unwrap()
+}
+
 /// Serves the parts that were built from packages, under their upstream names.
 fn start_mirror(lab: &Lab, node_image: &str) -> Running {
     client(lab, &["save", "--output=node.tar", node_image]);
     let parts = lab.path("state/parts");
-    // Our etcd image is built on BusyBox, so it does for both. Traefik is pulled, but never started.
-    let etcd = only_entry(&parts, "image-").join("image.tar");
+    // Traefik is pulled, but never started.
     let layout = r#"
-        for name in kindest/node etcd-development/etcd library/busybox library/traefik; do
+        for name in kindest/node etcd-development/etcd library/busybox library/traefik shop/idler; do
             mkdir -p mirror/images/$name
             ln -s "$2" mirror/images/$name/any.tar
         done
@@ -123,7 +137,7 @@ fn start_mirror(lab: &Lab, node_image: &str) -> Running {
             ln -s "$3" $kind
             if [ $state = intact ]; then sha256sum $kind; else sha256sum /dev/null; fi >$kind.sha256sum
         done"#;
-    let files = [lab.path("node.tar"), etcd, only_entry(&parts, "kind-").join("kind")];
+    let files = [lab.path("node.tar"), etcd_image(lab), only_entry(&parts, "kind-").join("kind")];
     lab.inside("sh").args(["-ec", layout, "sh"]).args(files).exits(0);
     let mut mirror = lab.inside("python3").args(["mirror.py", MIRROR_PORT, "mirror"]).start();
     mirror.await_text("serving");
@@ -148,7 +162,7 @@ fn a_wrong_checksum_is_refused(lab: &Lab) {
 }
 
 fn upstream_parts_come_through_mirrors(lab: &Lab) {
-    passes_in_silence(lab, &mut run_upstream(lab, "intact"));
+    passes_in_silence(lab, run_upstream(lab, "intact").args(["--set", "idler=shop/idler:1"]));
     assert_eq!(only_run(&lab.path("intact"))["supply"]["source"], "upstream");
     assert!(only_entry(&lab.path("state/parts"), "upstream-kind").join("kind").is_file());
 }

@@ -21,9 +21,11 @@ pub fn missing_ingress(Probed { name, asks_ingress, .. }: &Probed, record: &Reco
 }
 
 fn empty_probe(probe @ Probed { name, .. }: &Probed, record: &Record) -> Option<String> {
-    let help = match record.nearest.get(name) {
-        Some(nearest) => format!("did you mean `{nearest}`?"),
-        None => "if that is meant, give it `may-be-empty: true`".to_owned(),
+    let last = record.series.get(name).and_then(|series| series.samples.last());
+    let help = match (record.nearest.get(name), last.and_then(|(_, sample)| sample.blind.as_ref())) {
+        (Some(nearest), _) => format!("did you mean `{nearest}`?"),
+        (None, Some(why)) => why.clone(),
+        (None, None) => "if that is meant, give it `may-be-empty: true`".to_owned(),
     };
     missing_ingress(probe, record).or_else(|| {
         record.never_matched(name).then(|| format!("the probe `{name}` never matched anything; {help}"))

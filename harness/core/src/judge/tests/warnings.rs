@@ -20,6 +20,13 @@ fn a_probe_that_never_matched_is_named_with_the_nearest_name() {
 }
 
 #[test]
+fn a_probe_that_could_not_look_says_why() {
+    let judgement =
+        Run::showing(Sample { vacuous: true, ..Sample::blind("give `port`") }, 0..END).judged(QUIET);
+    assert_eq!(judgement.warnings[1], "the probe `web` never matched anything; give `port`");
+}
+
+#[test]
 fn a_probe_that_may_be_empty_raises_no_warning_and_no_doubt() {
     let probes = "probes: {web: {pods: app=web, may-be-empty: true}}";
     let plan = criteria(&format!("version: 1\n{probes}\nalways: {{web.killed: 0}}\nsteps: [{{for: 1s}}]"));
