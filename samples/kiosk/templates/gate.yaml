@@ -51,11 +51,24 @@ spec:
           volumeMounts: [{name: agent, mountPath: /opt/unkind, readOnly: true}, {name: tls, mountPath: /tls}]
       volumes: [{name: agent, hostPath: {path: /opt/unkind}}, {name: tls, secret: {secretName: gate}}]
 ---
+# The webhook is registered only once its pods answer, or the first of them could never be made.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: await-gate
+  annotations: {helm.sh/hook: post-install, helm.sh/hook-weight: "-1"}
+spec:
+  activeDeadlineSeconds: 120
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+        - {name: wait, image: "unkind.local/tools:1", command: [sh, -c, "until nc -w 1 $GATE_SERVICE_HOST 443 -e true; do sleep 0.2; done"]}
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: gate
-  # After the pods, or the first of them could never be made.
   annotations: {helm.sh/hook: post-install}
 webhooks:
   - name: gate.kiosk.example
