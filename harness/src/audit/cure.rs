@@ -78,7 +78,10 @@ impl Cure<'_> {
         }
         if self.has(Remedy::Readiness) && self.is_server(container) {
             patch["readinessProbe"] = json!(readiness(self.workload));
-            patch["readinessProbe"]["$patch"] = "replace".into();
+            // With nothing to replace, the API server would drop the whole probe.
+            if container.readiness_probe.is_some() {
+                patch["readinessProbe"]["$patch"] = "replace".into();
+            }
         }
         if let Some(port) = local_port(self.workload, container).filter(|_| self.has(Remedy::LocalLiveness)) {
             patch["livenessProbe"] =

@@ -86,6 +86,19 @@ fn every_remedy_is_a_patch_that_its_check_applies() {
 }
 
 #[test]
+fn a_readiness_probe_replaces_only_one_that_is_there() {
+    let app = surveyed(SHOP);
+    for old in [None, Some(Default::default())] {
+        let mut workload = app.get("web").unwrap().clone();
+        workload.pod.containers.iter_mut().for_each(|container| container.readiness_probe = old.clone());
+        let patch =
+            Cure { workload: &workload, remedies: [Remedy::Readiness].into() }.changes(&app).remove(0).body;
+        let probe = &patch["spec"]["template"]["spec"]["containers"][0]["readinessProbe"];
+        assert_eq!((probe["httpGet"].is_object(), probe["$patch"].is_string()), (true, old.is_some()));
+    }
+}
+
+#[test]
 fn a_database_is_never_cured_by_a_second_copy() {
     let app = surveyed(&SHOP.replace("StatefulSet", "Deployment").replace("volumeClaimTemplates", "unknown"));
     let for_a_lost_node = |id| fitting(AuditCheck::NodeLoss, Symptom::Down, app.get(id).unwrap(), &app);
