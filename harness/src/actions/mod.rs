@@ -3,6 +3,7 @@
 
 mod act;
 mod addon;
+mod api_fault;
 mod apply;
 mod certificate;
 mod claims;

@@ -10,13 +10,13 @@ use jiff::Timestamp;
 use serde_json::Value;
 use unkind_agent::protocol::DiskName;
 use unkind_agent::wait::{limited, seconds, until};
-use unkind_core::vocabulary::{CertificateFile, Component, Hostname};
+use unkind_core::vocabulary::{CertificateFile, Client, Component, Hostname};
 
 use super::fields::Place;
 use super::installed_certificate::read_certificate;
 use super::meter::Meter;
 use super::overlaps::{FaultId, Overlaps};
-use crate::cluster::{Answer, Cluster, Instance, Power, Process};
+use crate::cluster::{Answer, Cluster, Instance, Meetings, Power, Process};
 
 /// Long enough for a machine that has just booted to apply its faults, and for a new container to be hit.
 const LIMIT: Duration = seconds(10);
@@ -31,6 +31,8 @@ pub enum Proof {
     /// On whichever machine has that disk.
     FileOnDisk(DiskName, String),
     Load(Arc<Meter>),
+    /// The `api-fault` of this number has hit a call of this client.
+    Met(u16, Client),
     /// The flags that a fault gave to a component.
     Flags(FaultId, Component, Process, BTreeMap<String, Option<String>>),
     /// When the certificate that a fault signed expires.
@@ -48,12 +50,21 @@ pub enum Grip {
     Undone(String),
     /// Its object was changed back, which may be just what a controller is for.
     Repaired(String),
+    /// It stands, but has had nothing to hit so far.
+    Idle(String),
 }
 
 impl Proof {
     pub async fn check(&self, cluster: &Cluster, overlaps: &Overlaps) -> Result<Grip> {
         Ok(match self {
             Self::Load(meter) => meter.check().map(|()| Grip::Firm)?,
+            Self::Met(id, client) => match cluster.api_proxy.meetings(*id).await? {
+                Meetings { matched: 0, .. } => Grip::Idle(format!("{client} made no call that matches")),
+                Meetings { matched, hit: 0 } => {
+                    Grip::Idle(format!("`nth` is more than the {matched} that {client} made of such calls"))
+                }
+                Meetings { .. } => Grip::Firm,
+            },
             Self::Power(host, power) => {
                 cluster.machines.has_power(*host, *power).await.map(|()| Grip::Firm)?
             }

@@ -2,12 +2,13 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use unkind_core::vocabulary::Nature;
+use unkind_core::vocabulary::{Client, Nature};
 
 use super::act::Act;
 use super::{
-    addon, apply, certificate, clock, clone, configure, delete, disk, dns, drain, etcd, exec, fill, helm,
-    image, kubectl, load, network, node, patch, pressure, process, rollout, swap, tls_secret, upgrade, write,
+    addon, api_fault, apply, certificate, clock, clone, configure, delete, disk, dns, drain, etcd, exec,
+    fill, helm, image, kubectl, load, network, node, patch, pressure, process, rollout, swap, tls_secret,
+    upgrade, write,
 };
 
 macro_rules! actions {
@@ -67,6 +68,7 @@ actions! {
     "loss" Loss(network::loss::Loss) Fault,
     "delay" Delay(network::shaping::Delay) Fault,
     "bandwidth" Bandwidth(network::shaping::Bandwidth) Fault,
+    "api-fault" ApiFault(api_fault::ApiFault) Fault,
     "etcd-split" EtcdSplit(etcd::data::EtcdSplit) Fault,
     "etcd-wipe" EtcdWipe(etcd::data::EtcdWipe) Fault,
     "etcd-empty" EtcdEmpty(etcd::data::EtcdEmpty) Fault,
@@ -116,6 +118,11 @@ impl Action {
             self,
             EtcdLoseQuorum(_) | EtcdRemove(_) | EtcdExhaustQuota(_) | Shutdown(_) | NodeReplace(_)
         )
+    }
+
+    /// Whose calls to the API server it hits.
+    pub fn api_client(&self) -> Option<&Client> {
+        if let Self::ApiFault(fault) = self { Some(&fault.client) } else { None }
     }
 
     /// Whether it is over once it is confirmed, and leaves nothing to heal.

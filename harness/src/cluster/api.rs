@@ -191,6 +191,16 @@ impl Api {
             .collection(namespace))
     }
 
+    /// Every kind, in the version that its group prefers.
+    pub async fn all_kinds(&self) -> Result<Vec<Resource>> {
+        let listing = self.client.list_api_groups().err_into();
+        let groups = limited(LIMIT, "the API server", listing).await?.groups;
+        let versions = groups.iter().filter_map(|group| group.preferred_version.as_ref());
+        // One broken aggregated API must not hide the others.
+        let grouped = join_all(versions.map(|version| self.discover(&version.group_version))).await;
+        Ok(self.discover("v1").await?.into_iter().chain(grouped.into_iter().flatten().flatten()).collect())
+    }
+
     /// Resolves a kind as kubectl does: by its name, its plural or a short name.
     pub async fn locate(&self, object: &ObjectRef, namespace: Option<&str>) -> Result<Location> {
         let wanted = |kind: &Resource| kind.answers_to(&object.kind);
@@ -198,11 +208,7 @@ impl Api {
             self.discover("v1").await?;
         }
         if self.known(wanted).is_none() {
-            let listing = self.client.list_api_groups().err_into();
-            let groups = limited(LIMIT, "the API server", listing).await?.groups;
-            let versions = groups.iter().filter_map(|group| group.preferred_version.as_ref());
-            // One broken aggregated API must not hide the others.
-            join_all(versions.map(|version| self.discover(&version.group_version))).await;
+            self.all_kinds().await?;
         }
         let kind = self.known(wanted).ok_or_else(|| {
             let kinds = self.kinds.lock().unwrap_or_else(PoisonError::into_inner);

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use unkind_core::vocabulary::{Component, Group, Hostname, Shape, Target};
 
 use super::api::Api;
+use super::api_proxy::ApiProxy;
 use super::companions::Companions;
 use super::components::Components;
 use super::directory::Directory;
@@ -31,6 +32,7 @@ pub struct Cluster {
     pub components: Components,
     pub etcd: Etcd,
     pub api: Api,
+    pub api_proxy: ApiProxy,
     pub objects: Objects,
     pub pods: LivePods,
     pub directory: Directory,

@@ -48,6 +48,21 @@ impl Resource {
             && names.any(|known| known.eq_ignore_ascii_case(name))
     }
 
+    pub fn group(&self) -> Option<&str> {
+        self.api_version.split_once('/').map(|(group, _)| group)
+    }
+
+    /// As in `pods` and `deployments.apps`.
+    pub fn full_name(&self) -> String {
+        let plural = &self.resource.name;
+        self.group().map_or(plural.clone(), |group| format!("{plural}.{group}"))
+    }
+
+    /// Of every namespace.
+    pub fn everywhere(&self) -> Location {
+        Location::at(format!("{}/{}", root(&self.api_version), self.resource.name))
+    }
+
     pub fn collection(&self, namespace: Option<&str>) -> String {
         let scope =
             self.resource.namespaced.then(|| format!("/namespaces/{}", namespace.unwrap_or("default")));

@@ -320,6 +320,10 @@ impl Machine {
         self.ask(Task::Remove { name: name.to_owned() }).await
     }
 
+    pub async fn cut_api_connections(&self) -> Result<()> {
+        self.ask::<usize>(Task::CutApiConnections).await.map(drop)
+    }
+
     /// How many packets a filter has counted, if it is there.
     pub async fn counted(&self, table: String) -> Result<Option<u64>> {
         self.ask(Task::Counted { table }).await

@@ -2,6 +2,7 @@
 
 mod answer;
 mod api;
+mod api_proxy;
 mod changes;
 mod clock_offset;
 mod companions;
@@ -38,12 +39,13 @@ mod tools;
 
 pub use answer::{Answer, Cause, items, name_of, version_of};
 pub use api::{Api, Patch};
+pub use api_proxy::Meetings;
 pub use changes::Change;
 pub use described::Described;
 pub use directory::KnownService;
 pub use handles::Cluster;
 pub use line::{ExecLine, ScrapeLine};
-pub use location::Location;
+pub use location::{Location, Resource};
 pub use logs::LogSaver;
 pub use machine::Machine;
 pub use machines::{Machines, Power, Tenancy};

@@ -44,8 +44,7 @@ pub struct Instance {
 
 /// The containers of a component that runs as a pod.
 pub fn containers_of(component: Component) -> Containers {
-    let label = if component == Component::KubeProxy { "k8s-app" } else { "component" };
-    Containers::matching(Pods::labelled(label, component.name(), "kube-system"), None)
+    Containers::matching(Pods::of(component), None)
 }
 
 /// Where a file waits while its supervisor must not see it.

@@ -21,6 +21,7 @@ partition: {pods: app=web, from: {service: db}}
 loss: {node: worker, share: 20%}
 delay: {pods: app=web, peers: {pods: app=db}, by: 200ms}
 bandwidth: {pods: app=db, rate: 1Mi}
+api-fault: {client: {component: kube-scheduler}, verbs: create, resource: pods/binding, nth: 1, lose-reply: true}
 etcd-split: etcd-1
 etcd-wipe: follower
 etcd-empty
@@ -62,9 +63,11 @@ grpc: {service: web, port: 9090}
 tcp: {service: db, keep-alive: true}
 dns: {name: web, from: {pod: app=caller}}
 api: {get: configmap/site}
+calls: {client: {pods: app=operator}, verbs: [create, delete], resource: pods}
 metric: {name: apiserver_request_total, labels: {code: 429}, component: kube-apiserver}
 pods: app=web
 object: {get: pod/web, field: .status.phase}
+state: {kinds: [deployments, pods]}
 events: {reason: FailedMount}
 logs: {matching: lost lease, component: kube-scheduler}
 audit: service/web

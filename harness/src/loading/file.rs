@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use unkind_core::vocabulary::values::{Name, Span, Text};
-use unkind_core::vocabulary::{Mistake, Shape};
+use unkind_core::vocabulary::{Client, Mistake, Shape};
 
 use super::decode::decode;
 use super::tree::Node;
@@ -95,12 +95,13 @@ pub struct ScenarioFile {
     pub explore: Option<ExploreFile>,
 }
 
-/// What `unkind explore` may do.
+/// What `unkind explore` may do: draw schedules from `faults`, or search one `client` while `steps` drive it.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "exploration")]
 pub struct ExploreFile {
     /// The faults to choose from, by name. Each hits some of the machines under its `node`.
+    #[serde(default)]
     pub faults: IndexMap<Name, Action>,
     /// The most faults that are in force together: 2 by default.
     pub at_once: Option<u8>,
@@ -109,7 +110,28 @@ pub struct ExploreFile {
     /// The most that a fault lasts: 60s by default.
     pub longest: Option<Span>,
     /// What holds after the last heal.
-    pub healed: HealedFile,
+    pub healed: Option<HealedFile>,
+    /// In place of all the above: the client whose writes and watches are each hit in turn.
+    pub client: Option<Client>,
+    /// What gives that client work, in order.
+    #[serde(default)]
+    pub steps: Vec<DrivingStepFile>,
+    /// A step is over when no object has changed for this long: 5s by default.
+    pub settle: Option<Span>,
+    /// How much longer than in a healthy run a step may take: 60s by default.
+    pub within: Option<Span>,
+}
+
+/// One step that drives a client.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "driving step")]
+pub struct DrivingStepFile {
+    /// Actions, done together. They must not wait for the client.
+    #[serde(rename = "do")]
+    pub actions: Vec<Action>,
+    /// For reports.
+    pub name: Option<String>,
 }
 
 /// What holds after the last heal.

@@ -105,7 +105,7 @@ impl Scenario {
             params.fill(root).map_err(|m| self.problem(m))?;
         }
         let root = include::merged(own.clone(), &included, &["cluster", "setup", "probes", "always"]);
-        let file: ScenarioFile = decode(&root).map_err(|m| self.problem(m))?;
+        let mut file: ScenarioFile = decode(&root).map_err(|m| self.problem(m))?;
         let folder = file.folder.map_or(self.folder.clone(), |folder| self.folder.join(folder));
         let mut shape = match root.get("cluster") {
             Some(cluster) if to_run => shape(&self.sources, cluster, &folder)?,
@@ -113,6 +113,12 @@ impl Scenario {
         };
         shape.kubernetes = variant.kubernetes.or(shape.kubernetes);
         shape.etcd = variant.etcd.or(shape.etcd);
+
+        for (name, spec) in file.probes.iter_mut().filter(|_| to_run) {
+            let place = root.near("probes").place_of(name);
+            let read = spec.probe.read_files(self.sources.folder_of(place, &folder));
+            read.map_err(|error| self.problem(Mistake::new(format!("{name}: {error:#}")).at(place)))?;
+        }
 
         let mut validator = Validator {
             surroundings: to_run.then_some((&shape, &folder)),

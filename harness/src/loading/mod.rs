@@ -2,8 +2,10 @@
 
 pub mod catalogue;
 mod decode;
+mod drive;
 mod examples;
 mod exploration;
+mod fault_menu;
 mod file;
 mod include;
 mod load;
@@ -13,6 +15,7 @@ pub mod reference;
 pub mod schema;
 mod shapes;
 mod sources;
+mod surroundings;
 #[cfg(test)]
 pub mod tests;
 mod tree;
@@ -21,7 +24,9 @@ mod variants;
 mod warnings;
 mod writing;
 
-pub use exploration::{Exploration, Move};
+pub use drive::{ADDED, Drive, Scene};
+pub use exploration::Exploration;
+pub use fault_menu::{FaultMenu, Move};
 pub use load::Scenario;
 pub use plan::Plan;
 pub use sources::Included;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use unkind_core::vocabulary::{Criteria, Settings, Shape};
+use unkind_core::vocabulary::{Calls, Client, Criteria, Settings, Shape};
 
 use super::exploration::Exploration;
 use super::sources::Included;
@@ -55,8 +55,33 @@ impl Plan {
 
     /// Every action, of the set-up, the steps and the exploration.
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
-        let allowed = self.exploration.iter().flat_map(|exploration| &exploration.faults);
         let stepped = self.step_actions.iter().flatten();
-        self.setup.iter().chain(stepped).chain(allowed.map(|fault| &fault.action))
+        self.setup.iter().chain(stepped).chain(self.exploration.iter().flat_map(Exploration::actions))
+    }
+
+    fn counted_calls(&self) -> impl Iterator<Item = &Calls> {
+        self.probes.values().filter_map(|spec| spec.probe.calls())
+    }
+
+    /// Those whose calls to the API server go through a proxy.
+    pub fn api_clients(&self) -> Vec<Client> {
+        let named = self
+            .actions()
+            .filter_map(Action::api_client)
+            .chain(self.counted_calls().map(|calls| &calls.client));
+        let mut clients = Vec::new();
+        for client in named {
+            if !clients.contains(client) {
+                clients.push(client.clone());
+            }
+        }
+        clients
+    }
+
+    /// Those of them of which no probe counts every call.
+    pub fn unwatched_clients(&self) -> Vec<Client> {
+        let mut clients = self.api_clients();
+        clients.retain(|client| !self.counted_calls().any(|calls| *calls == Calls::all_of(client.clone())));
+        clients
     }
 }

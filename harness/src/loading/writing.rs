@@ -18,7 +18,12 @@ fn entries(value: &Value) -> impl Iterator<Item = (String, &Value)> {
     all.filter(|(_, value)| !is_empty(value)).map(|(key, value)| (quoted(key), value))
 }
 
-fn on_one_line(value: &Value) -> String {
+/// Each entry of a map, as `key: value` on one line.
+pub fn keys(map: &Value) -> Vec<String> {
+    entries(map).map(|(key, value)| format!("{key}: {}", on_one_line(value))).collect()
+}
+
+pub fn on_one_line(value: &Value) -> String {
     match value {
         Value::String(text) if text.starts_with('$') => quoted(&format!("${text}")),
         Value::String(text) if text.contains('"') && !text.contains(char::is_control) => {
@@ -26,10 +31,7 @@ fn on_one_line(value: &Value) -> String {
         }
         Value::String(text) => quoted(text),
         Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(on_one_line)).join(", ")),
-        Value::Object(_) => {
-            let entries = entries(value).map(|(key, value)| format!("{key}: {}", on_one_line(value)));
-            format!("{{{}}}", Vec::from_iter(entries).join(", "))
-        }
+        Value::Object(_) => format!("{{{}}}", keys(value).join(", ")),
         Value::Null | Value::Bool(_) | Value::Number(_) => value.to_string(),
     }
 }

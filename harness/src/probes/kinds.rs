@@ -6,8 +6,8 @@ use unkind_core::vocabulary::metric::Metric;
 
 use super::probe::Probe;
 use super::{
-    api, audit, certificate, command, dns, etcd, events, grpc, http, logs, metric, object, pods, store, tcp,
-    watch,
+    api, audit, calls, certificate, command, dns, etcd, events, grpc, http, logs, metric, object, pods,
+    state, store, tcp, watch,
 };
 
 /// Each module has its options' type, and a `metrics()` with all that it can measure.
@@ -40,9 +40,11 @@ probes! {
     tcp::TcpProbe,
     dns::DnsProbe,
     api::ApiProbe,
+    calls::Calls,
     metric::MetricProbe,
     pods::PodsProbe,
     object::ObjectProbe,
+    state::StateProbe,
     events::EventsProbe,
     logs::LogsProbe,
     audit::AuditProbe,

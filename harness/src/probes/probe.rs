@@ -1,6 +1,7 @@
 //! What every kind of probe can do.
 
 use std::fmt::Debug;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use unkind_agent::wait::seconds;
 use unkind_core::history::Cadence;
 use unkind_core::vocabulary::metric::Metric;
 use unkind_core::vocabulary::values::Words;
-use unkind_core::vocabulary::{Scope, listed};
+use unkind_core::vocabulary::{Calls, Scope, listed};
 
 use super::journal::Store;
 use super::scraping::{Query, Source};
@@ -55,6 +56,16 @@ pub trait Probe: Debug + Send + Sync {
     /// What it reads from a page of metrics, which it shares with the other probes of that page.
     fn scraped(&self) -> Option<(Source, Query)> {
         None
+    }
+
+    /// The calls to the API server that it counts.
+    fn calls(&self) -> Option<&Calls> {
+        None
+    }
+
+    /// Reads the files that it names, which are relative to `folder`.
+    fn read_files(&mut self, _folder: &Path) -> Result<()> {
+        Ok(())
     }
 
     fn asks_ingress(&self) -> bool {

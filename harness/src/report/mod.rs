@@ -23,7 +23,7 @@ mod tests;
 mod text;
 
 pub use audited::{AuditCheck, Audited, Checked, Figure, Finding, Outcome};
-pub use explored::{Explored, Found};
+pub use explored::{Explored, Found, Searched};
 pub use files::{PAGE_FILE, copy_run};
 pub use history_file::{HistoryWriter, read_history};
 pub use reuse::{earlier_report, remove_earlier_report};

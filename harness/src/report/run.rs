@@ -120,6 +120,19 @@ fn rounded(seconds: f64) -> f64 {
 }
 
 impl RunReport {
+    /// Earliest first.
+    pub fn failures(&self) -> Vec<&Check> {
+        let mut failed = Vec::from_iter(self.checks.iter().filter(|check| check.status == Status::Failed));
+        failed.sort_by(|a, b| a.at.unwrap_or(f64::MAX).total_cmp(&b.at.unwrap_or(f64::MAX)));
+        failed
+    }
+
+    /// Whether it can also vouch for what did not fail.
+    pub fn is_conclusive(&self) -> bool {
+        self.verdict != Verdict::Inconclusive
+            && self.checks.iter().all(|check| check.status != Status::Unsure)
+    }
+
     /// `plan` is absent if the run was cut off before it saved its scenario.
     pub fn new(folder: &str, plan: Option<&Plan>, record: &Record) -> Self {
         let unsaved = || Judgement {

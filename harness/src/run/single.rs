@@ -24,7 +24,7 @@ use crate::cluster::{Blueprint, Cluster, LogSaver, inspect};
 use crate::loading::Plan;
 use crate::local::resources;
 use crate::local::signals::interruptible;
-use crate::probes::{pulse, start_all};
+use crate::probes::{calls, pulse, start_all};
 use crate::report::{RunReport, Terminal, label, save_scenario};
 use crate::supply::Supply;
 
@@ -196,13 +196,15 @@ impl Run<'_> {
             recorder: &self.recorder,
             without_faults: self.options.without_faults,
         };
-        steps.run().await
+        steps.run().await?;
+        cluster.api_proxy.verify().await
     }
 
     async fn start_probes(&mut self, cluster: &Arc<Cluster>) -> Result<()> {
         let starting = start_all(&self.plan.probes, &self.plan.criteria, cluster);
         let own = (PULSE.to_owned(), PULSE_CADENCE, pulse::start(&cluster.machines));
-        let mut starting = stream::iter([Ok(own)]).chain(starting);
+        let lanes = self.plan.unwatched_clients().into_iter().map(|client| calls::lane(cluster, client));
+        let mut starting = stream::iter([own].into_iter().chain(lanes).map(Ok)).chain(starting);
         while let Some((probe, cadence, samples)) = starting.try_next().await? {
             self.recorder.record(Event::Probing { probe: probe.clone(), cadence });
             self.site.streams.spawn(self.recorder.clone().follow_probe(probe, samples));

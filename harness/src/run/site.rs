@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures::TryFutureExt;
 use tokio::task::{JoinHandle, JoinSet};
 use unkind_agent::wait::{seconds, until};
-use unkind_core::vocabulary::Nature;
+use unkind_core::vocabulary::{Client, Nature};
 
 use super::recorder::Recorder;
 use super::runner::Options;
@@ -68,7 +68,7 @@ impl Site {
             let builder = self.allot(supply, blueprint.clone()).await?;
             let (cluster, overlaps) = (&builder.cluster, &Overlaps::default());
             let stage = Stage { cluster, supply, folder: &plan.folder, step: None, overlaps };
-            let outcome = self.start_watched(&builder, &stage, &setup).await;
+            let outcome = self.start_watched(&builder, &stage, &setup, plan.api_clients()).await;
             let phase = *builder.phases.follow().borrow();
             // A program of the user's own fails no differently after a cold start.
             may_retry &= phase < Phase::Components || cluster.shape.components.is_empty();
@@ -120,10 +120,11 @@ impl Site {
         builder: &Builder,
         stage: &Stage<'_>,
         setup: &[(&Action, &Path)],
+        api_clients: Vec<Client>,
     ) -> Result<(), Stumble> {
         let (recorder, mut phases) = (self.recorder.clone(), builder.phases.follow());
         phases.mark_changed();
-        let mut start = Box::pin(self.start(builder, stage, setup));
+        let mut start = Box::pin(self.start(builder, stage, setup, api_clients));
         let mut casualty = Box::pin(casualty(&builder.cluster.machines));
         loop {
             tokio::select! {
@@ -140,11 +141,12 @@ impl Site {
         builder: &Builder,
         stage: &Stage<'_>,
         setup: &[(&Action, &Path)],
+        api_clients: Vec<Client>,
     ) -> Result<(), Stumble> {
         builder.boot().await.map_err(Stumble::Boot)?;
         self.booted = true;
         failpoint("creating");
-        let Cluster { api, shape, pods, objects, disks, directory, .. } = &*builder.cluster;
+        let Cluster { api, api_proxy, shape, pods, objects, disks, directory, .. } = &*builder.cluster;
         let secrets = observe::learn_secrets(api, self.recorder.secrets.clone());
         for events in
             [pods.observe(), directory.observe(api), observe::warnings(api), secrets, disks.attend()]
@@ -152,6 +154,7 @@ impl Site {
             self.streams.spawn(self.recorder.clone().follow_events(events));
         }
         pods.await_reports().await.map_err(Stumble::Boot)?;
+        api_proxy.install(api_clients).await.context("the API's proxy").map_err(Stumble::SetUp)?;
         let ((), awaited) = tokio::try_join!(
             await_working(api, shape).map_err(Stumble::Boot),
             set_up(stage, setup).map_err(Stumble::SetUp),

@@ -13,7 +13,7 @@ use futures::future::{BoxFuture, join_all};
 use futures::stream::FuturesUnordered;
 use unkind_agent::wait::{limited, seconds};
 use unkind_core::history::Event;
-use unkind_core::judge::{Record, WindowSearch, conclude, in_force, total};
+use unkind_core::judge::{Record, Status, WindowSearch, conclude, in_force, total};
 use unkind_core::moment::{Moment, brief};
 use unkind_core::vocabulary::metric::Measure;
 use unkind_core::vocabulary::{Expectation, Fit, Nature, Step, listed};
@@ -59,6 +59,7 @@ impl<'a, W: World> Steps<'a, W> {
             }
         }
         self.await_aftermath().await?;
+        self.require_hits(&lasting).await?;
         // `always` holds up to here, so the requests still in flight count.
         let finished = self.recorder.record(Event::Finished {});
         let delivered =
@@ -129,12 +130,35 @@ impl<'a, W: World> Steps<'a, W> {
         let search = recorder.read(|record| WindowSearch::for_step(step, index, record));
         let mut search = search.context("the step's start was not recorded")?;
         let examined = recorder.poll(|record, now| search.advance(record, now)).await?;
-        if let Err(error) = self.check_faults(index, step, lasting).await {
+        // A step that fails under a fault which has hit nothing says nothing of that fault.
+        let is_failing = examined.status() == Status::Failed;
+        let checked = async {
+            self.check_faults(index, step, lasting).await?;
+            if is_failing { self.require_hits(lasting).await } else { Ok(()) }
+        };
+        if let Err(error) = checked.await {
             recorder.record(Event::Lapsed { step: index });
             return Err(error);
         }
         recorder.record(Event::Ended { step: index });
         recorder.live.step(&recorder.read(|record| conclude(step, index, record, Some(examined))));
+        Ok(())
+    }
+
+    fn title_of(&self, fault: &Lasting) -> String {
+        let step = self.plan.criteria.steps.get(fault.step).map_or("", |step| &step.title);
+        format!("the `{}` of `{step}`", fault.action.name())
+    }
+
+    /// Fails if one of these faults is still waiting for its first call.
+    async fn require_hits(&self, faults: &[Lasting<'a>]) -> Result<()> {
+        for fault in faults {
+            for proof in fault.proofs.iter().filter(|proof| matches!(proof, Proof::Met(..))) {
+                if let Grip::Idle(why) = self.world.check(proof).await? {
+                    bail!("{} never hit a call: {why}", self.title_of(fault));
+                }
+            }
+        }
         Ok(())
     }
 
@@ -148,13 +172,12 @@ impl<'a, W: World> Steps<'a, W> {
         let involved = step.heal.iter().chain([&index]).flat_map(|step| self.plan.actions_of(*step));
         let rivals = involved.filter(|action| action.may_undo_faults()).count();
         for (fault, grips) in lasting.iter_mut().zip(checked) {
-            let title = self.plan.criteria.steps.get(fault.step).map_or("", |step| &step.title);
-            let what = format!("the `{}` of `{title}` no longer stands", fault.action.name());
+            let what = format!("{} no longer stands", self.title_of(fault));
             // A restore starts a stopped etcd on purpose, and a reboot ends a paused kubelet.
             fault.has_rival |= rivals > usize::from(fault.step == index && fault.action.may_undo_faults());
             for (grip, proof) in grips {
                 match grip.context(what.clone())? {
-                    Grip::Firm => fault.proofs.push(proof),
+                    Grip::Firm | Grip::Idle(_) => fault.proofs.push(proof),
                     Grip::Undone(why) if !fault.has_rival => bail!("{what}: {why}"),
                     Grip::Undone(why) | Grip::Repaired(why) => {
                         self.recorder
@@ -179,6 +202,7 @@ impl<'a, W: World> Steps<'a, W> {
     /// Newest first, since a later fault may rest on an earlier one.
     async fn heal(&self, index: usize, step: &Step, lasting: &mut Vec<Lasting<'a>>) -> Result<()> {
         let due: Vec<_> = lasting.extract_if(.., |fault| step.heal.contains(&fault.step)).collect();
+        self.require_hits(&due).await?;
         for Lasting { step: of, action, heal, .. } in due.into_iter().rev() {
             let healed = limited(ACTION_LIMIT, "it", heal).await;
             let detail = healed.with_context(|| format!("{}: the fault did not let go", action.name()))?;

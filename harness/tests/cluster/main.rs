@@ -7,6 +7,7 @@ mod audit;
 mod awkward;
 mod browser;
 mod commands;
+mod controllers;
 mod disks_and_clocks;
 mod endings;
 mod format_1;

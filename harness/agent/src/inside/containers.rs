@@ -176,9 +176,13 @@ pub async fn inventory() -> Result<Inventory> {
     Observer::new()?.look().await
 }
 
-/// With the labels that the harness last saw in the API.
 pub async fn relabelled_inventory() -> Result<Inventory> {
-    let (mut inventory, relabelled) = (inventory().await?, Relabelled::read()?);
+    relabelled(inventory().await?)
+}
+
+/// With the labels that the harness last saw in the API.
+pub fn relabelled(mut inventory: Inventory) -> Result<Inventory> {
+    let relabelled = Relabelled::read()?;
     for pod in &mut inventory.0 {
         if let Some(labels) = relabelled.0.get(&pod.uid) {
             pod.relabel(labels);

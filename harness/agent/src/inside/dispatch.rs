@@ -11,8 +11,9 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 
 use super::output::{announce, print, relay};
 use super::{
-    cilium_model, clocks, containers, cri, csi, disks, filing, filter, images, leader_label, logs,
-    pod_filter, pressure, processes, samplers, scrape, standing, supervisor, tools, vitals, webhook,
+    api_proxy, cilium_model, clocks, containers, cri, csi, disks, filing, filter, images, leader_label, logs,
+    pod_filter, pressure, processes, sample_controller, samplers, scrape, standing, supervisor, tools,
+    vitals, webhook,
 };
 use crate::files::Files;
 use crate::kernel::survey::Survey;
@@ -88,6 +89,8 @@ async fn perform(task: Task) -> Result<()> {
         Task::Shape(shaping) => shaping.run(),
         Task::FollowPods(wanted) => pod_filter::follow(wanted).await,
         Task::ServeImages => images::serve().await,
+        Task::ProxyApi(address) => api_proxy::serve(address).await,
+        Task::CutApiConnections => print(&api_proxy::cut_connections().await?),
         Task::Dns(relay) => relay.serve().await,
         Task::BurnCpu { cores } => pressure::burn(cores),
         Task::TakeMemory { bytes } => pressure::take_memory(bytes),
@@ -108,6 +111,7 @@ async fn perform(task: Task) -> Result<()> {
         Task::Webhook => webhook::serve().await,
         Task::LabelLeader => leader_label::run().await,
         Task::CiliumModel => cilium_model::run().await,
+        Task::SampleController => sample_controller::run().await,
     }
 }
 

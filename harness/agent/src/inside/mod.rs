@@ -1,5 +1,6 @@
 //! What runs inside machines.
 
+mod api_proxy;
 mod cgroups;
 mod cilium_model;
 mod clocks;
@@ -21,6 +22,7 @@ mod output;
 mod pod_filter;
 mod pressure;
 mod processes;
+mod sample_controller;
 mod samplers;
 mod scrape;
 mod shaper;

@@ -1,5 +1,6 @@
 //! What the harness and the agent say to each other. These are only types, and build on any system.
 
+pub mod api_proxy;
 mod clocks;
 mod daemons;
 mod disks;

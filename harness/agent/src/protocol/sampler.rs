@@ -5,8 +5,8 @@ use std::net::{Ipv4Addr, SocketAddrV4};
 use serde::{Deserialize, Serialize};
 use unkind_core::history::{Sample, Stamped};
 use unkind_core::moment::Moment;
-use unkind_core::vocabulary::Component;
 use unkind_core::vocabulary::values::Pattern;
+use unkind_core::vocabulary::{Calls, Component};
 
 use super::launch::Launch;
 use super::pods::Containers;
@@ -29,6 +29,7 @@ pub enum Sampler {
     Dns(Question),
     Logs(LogFilter),
     Audit(Subject),
+    Calls(Calls),
     /// The path of the file.
     Certificate(String),
     Command(Errand),

@@ -1,7 +1,7 @@
 //! What the harness can ask of an agent. A task goes as JSON, and is answered in JSON lines.
 
 use std::fmt;
-use std::net::SocketAddrV4;
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -140,6 +140,10 @@ pub enum Task {
     FollowPods(PodFilter),
     /// Answers the runtime's pulls with the images that it has already.
     ServeImages,
+    /// Stands between the API server and its watched clients on the node of this address.
+    ProxyApi(Ipv4Addr),
+    /// Ends the connections that those clients opened before it was there.
+    CutApiConnections,
     Dns(Relay),
     BurnCpu {
         cores: f64,
@@ -170,6 +174,7 @@ pub enum Task {
     /// Beside an etcd in a pod: labels that pod `role=leader` or `role=follower`.
     LabelLeader,
     CiliumModel,
+    SampleController,
 }
 
 impl Task {

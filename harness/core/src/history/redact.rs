@@ -9,9 +9,10 @@ use regex::{Captures, Regex};
 
 use super::event::Event;
 use super::operation::{Access, Found};
+use super::state::State;
 use crate::vocabulary::{Bound, Value};
 
-const MARK: &str = "[redacted]";
+pub const REDACTED: &str = "[redacted]";
 
 /// Shorter values, such as `true` or `80`, would blank out ordinary text.
 const SHORTEST: usize = 6;
@@ -58,7 +59,7 @@ impl Secrets {
         let mut text = match &*CREDENTIALS {
             Some(credentials) => {
                 let shown =
-                    |found: &Captures| found.name("event").map_or(MARK, |name| name.as_str()).to_owned();
+                    |found: &Captures| found.name("event").map_or(REDACTED, |name| name.as_str()).to_owned();
                 credentials.replace_all(text, shown).into_owned()
             }
             None => text.to_owned(),
@@ -66,7 +67,7 @@ impl Secrets {
         // In reverse order a value comes before any value that it starts with.
         for secret in self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().rev() {
             if text.contains(secret) {
-                text = text.replace(secret, MARK);
+                text = text.replace(secret, REDACTED);
             }
         }
         text
@@ -95,6 +96,7 @@ impl Secrets {
                         _ => None,
                     });
                 let seen = sample.seen.iter_mut().map(|(_, what)| what);
+                let seen = seen.chain(sample.state.iter_mut().flat_map(State::texts));
                 seen.chain(&mut sample.blind).chain(&mut sample.remark).chain(strange).collect()
             }
             _ => Vec::new(),
@@ -108,7 +110,7 @@ impl Secrets {
         let Value::Text(text) = &*value else { return };
         let redacted = self.redact(text);
         // A text bound stands in the saved scenario anyway. A range would give a whole secret away.
-        let spares = |bound: &Bound| bound.allows(value) && (bound.is_text() || redacted != MARK);
+        let spares = |bound: &Bound| bound.allows(value) && (bound.is_text() || redacted != REDACTED);
         if redacted != *text && !bounds().into_iter().any(spares) {
             *value = Value::Text(redacted);
         }

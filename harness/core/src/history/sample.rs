@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::call::SeenCall;
 use super::operation::Operation;
+use super::state::State;
 use crate::moment::{Moment, micros};
 use crate::vocabulary::{Outcome, Value, rounded};
 
@@ -42,6 +44,11 @@ pub struct Sample {
     pub remark: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub operations: Vec<Operation>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<SeenCall>,
+    /// The objects, if they have changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<State>,
     /// Why the tallies are not up to date. A later sample catches up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blind: Option<String>,

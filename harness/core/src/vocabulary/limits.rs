@@ -15,6 +15,7 @@ pub const ETCD_MEMBERS: u8 = 7;
 pub const PROBES: usize = 64;
 pub const ATTEMPTS: u32 = 100;
 pub const EXPLORED_FAULTS: usize = 64;
+pub const DRIVING_STEPS: usize = 12;
 pub const AT_ONCE: u8 = 8;
 pub const FASTEST_PROBE: Duration = Duration::from_millis(1);
 pub const DURATION: Duration = Duration::from_secs(24 * 3600);

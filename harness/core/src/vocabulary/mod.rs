@@ -1,6 +1,7 @@
 //! The words of the scenario language: machines, shapes, values, metrics and what is expected of them.
 
 mod bound;
+mod calls;
 mod component;
 mod criteria;
 pub mod limits;
@@ -14,6 +15,7 @@ pub mod values;
 mod version;
 
 pub use bound::{Bound, Fit, Unit};
+pub use calls::{ApiCall, Calls, Client, Verb};
 pub use component::{CertificateFile, Component};
 pub use criteria::{Broken, Condition, Criteria, Expectation, Nature, Probed, Release, Settings, Step};
 pub use mistake::{Mistake, Place, likely_meant};

@@ -9,6 +9,7 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::component::Component;
 use super::values::{Name, scalar};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -119,6 +120,12 @@ impl Pods {
     pub fn named(mut self, names: BTreeSet<String>) -> Self {
         self.selector.0.push(Expression::In(POD_NAME.to_owned(), names));
         self
+    }
+
+    /// Those of a component that runs as a pod.
+    pub fn of(component: Component) -> Self {
+        let label = if component == Component::KubeProxy { "k8s-app" } else { "component" };
+        Self::labelled(label, component.name(), "kube-system")
     }
 
     pub fn labelled(key: &str, value: &str, namespace: &str) -> Self {

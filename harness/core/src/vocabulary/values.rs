@@ -230,6 +230,16 @@ checked_text!(
     Name, "name", |text| made_of(text, "-._:", "a name")
 );
 checked_text!(
+    /// A resource as RBAC spells it, perhaps with its group: `pods/binding`, `deployments.apps`.
+    ResourceName, "resource", |text| {
+        let is_word = |word: &str| word == "*" || (made_of(word, "-.", "").is_ok() && word == word.to_lowercase());
+        match text.splitn(2, '/').all(is_word) {
+            true => Ok(()),
+            false => Err(format!("`{text}` is not a resource as RBAC spells it, such as `pods` or `pods/binding`")),
+        }
+    }
+);
+checked_text!(
     /// The name of a container image.
     ImageName, "image", |text| made_of(text, "-._:/@", "an image name")
 );

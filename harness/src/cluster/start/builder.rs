@@ -20,6 +20,7 @@ use super::restore::Restore;
 use super::spares::Spares;
 use super::working::await_working;
 use crate::cluster::api::Api;
+use crate::cluster::api_proxy::ApiProxy;
 use crate::cluster::companions::Companions;
 use crate::cluster::components::Components;
 use crate::cluster::directory::Directory;
@@ -101,6 +102,7 @@ async fn handles(
         pki: pki.clone(),
         companions: Companions::new(machines.clone(), outfit.clone()),
         components: Components::new(machines.clone(), api.clone(), objects.clone()),
+        api_proxy: ApiProxy::new(machines.clone(), pki.clone()),
         etcd: Etcd::new(machines.clone(), pki.clone()),
         pods: LivePods::new(machines.clone(), api.clone()),
         network: PodNetwork::new(slot.clone(), shape.network),

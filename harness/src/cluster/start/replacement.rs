@@ -21,6 +21,7 @@ pub async fn replace_worker(cluster: &Cluster, host: Hostname) -> Result<()> {
     if !cluster.network.has_real_cilium() {
         Networking { cluster, egress: cluster.spares.outfit.egress }.write_cni_config(&[host]).await?;
     }
+    cluster.api_proxy.equip(host).await?;
     machine.move_file(&parked(KUBELET_CONFIG), KUBELET_CONFIG).await?;
     machine.systemctl(&["restart", "kubelet"]).await?;
     cluster.components.process(Component::Kubelet, host).await_running(1).await

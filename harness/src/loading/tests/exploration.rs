@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::*;
-use crate::loading::exploration::Move;
+use crate::loading::{Exploration, Move};
 
 const FILE: &str = r#"version: 1
 params: {pause: 9s}
@@ -21,7 +21,7 @@ explore:
 
 #[test]
 fn a_written_scenario_is_readable_and_valid() {
-    let exploration = plan(FILE).exploration.unwrap();
+    let Some(Exploration::Faults(exploration)) = plan(FILE).exploration else { panic!() };
     assert_eq!((exploration.at_once, &exploration.lengths), (2, &(5..=9)));
     let wait = |seconds| Move::Wait(Duration::from_secs(seconds));
     let moves = [
@@ -69,8 +69,27 @@ fn what_cannot_be_explored_is_refused() {
         ("longest: $pause", "longest: 2s", "at most `longest`"),
         ("longest: $pause", "at-once: 0", "`at-once`"),
         ("web.ready", "web.redy", "ready"),
+        ("  healed:", "  # healed:", "`healed` is missing"),
+        ("longest: $pause", "settle: 2s", "`settle` goes with `client`"),
+        ("longest: $pause", "client: {pods: app=a}", "`faults` does not go with `client`"),
     ] {
         let said = refusal(&FILE.replace(old, new)).render(false);
+        assert!(said.contains(message), "{said}");
+    }
+}
+
+#[test]
+fn a_client_that_cannot_be_driven_is_refused() {
+    let file = "version: 1\nexplore: {client: {component: kubelet}, steps: [{name: a, do: {kubectl: version}}], settle: 1s}";
+    assert!(matches!(plan(file).exploration, Some(Exploration::Client(_))));
+    for (old, new, message) in [
+        ("kubelet", "etcd", "not a client"),
+        ("name: a", "name: explore-a", "is taken"),
+        ("1s", "0s", "1s to 1h"),
+        ("{name: a, do: {kubectl: version}}", "", "1 to 12 `steps`"),
+        ("name: a", "for: 2s", "`for`"),
+    ] {
+        let said = refusal(&file.replace(old, new)).render(false);
         assert!(said.contains(message), "{said}");
     }
 }

@@ -100,7 +100,8 @@ fn what_an_exploration_writes_includes_the_same_files() {
     let folder = folder(&format!("{OWN}{explore}"), COMMON);
     let plan = read(&folder).unwrap();
     let moves = [Move::Hit { fault: 0, targets: Vec::new() }];
-    let written = super::plan(&plan.exploration.as_ref().unwrap().scenario("", folder.path(), &moves));
+    let Some(crate::loading::Exploration::Faults(menu)) = &plan.exploration else { panic!() };
+    let written = super::plan(&menu.scenario("", folder.path(), &moves));
     assert_eq!(written.setup_folders, plan.setup_folders);
     assert_eq!(format!("{:?}", written.probes), format!("{:?}", plan.probes));
 }

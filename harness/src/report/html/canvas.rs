@@ -139,9 +139,14 @@ impl Canvas {
         self.texts.push(Text { x: tenths(x), y: lane.middle(), class, text, tip: String::new() });
     }
 
-    /// A mark for each bucket with anything in it. The items are in order of time.
+    /// Ticks on an empty track.
     pub fn marks(&mut self, lane: Lane, items: &[(Moment, String)], class: &str) {
         self.bar(lane, self.scale.from, self.scale.to, "track", String::new());
+        self.ticks(lane, items, class);
+    }
+
+    /// One for each bucket with anything in it. The items are in order of time.
+    pub fn ticks(&mut self, lane: Lane, items: &[(Moment, String)], class: &str) {
         for bucket in self.scale.buckets(items, Duration::ZERO) {
             let Some(((at, what), others)) = bucket.items.split_first() else { continue };
             let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };

@@ -32,7 +32,7 @@ pub fn draw(canvas: &mut Canvas, probe: &str, series: &Series) {
     }
     let mut tallies: BTreeMap<&str, Vec<(Moment, String)>> = BTreeMap::new();
     for (at, sample) in samples {
-        for (tally, what) in &sample.seen {
+        for (tally, what) in sample.seen.iter().filter(|_| sample.calls.is_empty()) {
             tallies.entry(tally).or_default().push((*at, what.clone()));
         }
     }
@@ -40,6 +40,7 @@ pub fn draw(canvas: &mut Canvas, probe: &str, series: &Series) {
         let lane = canvas.lane(&format!("{probe}.{tally} ×{}", seen.len()), 14.0);
         canvas.marks(lane, &seen, "server");
     }
+    calls(canvas, probe, samples);
     let mut proofs: Vec<_> = [Conclusion::Linearizable, Conclusion::Lost]
         .into_iter()
         .filter_map(|conclusion| series.review.proof(conclusion, canvas.scale.to))
@@ -55,6 +56,27 @@ pub fn draw(canvas: &mut Canvas, probe: &str, series: &Series) {
         canvas.segment(lane, canvas.scale.from, canvas.scale.to, class, text);
     }
     canvas.space();
+}
+
+/// A lane for a client's reads and one for its writes, with those that a fault hit drawn over the others.
+fn calls(canvas: &mut Canvas, probe: &str, samples: &[(Moment, Sample)]) {
+    for (label, writes) in [("reads", false), ("writes", true)] {
+        let all = samples.iter().flat_map(|(at, sample)| sample.calls.iter().map(move |seen| (*at, seen)));
+        let (mut hit, mut spared) = (Vec::new(), Vec::new());
+        for (at, seen) in all.filter(|(_, seen)| seen.call.verb.writes() == writes) {
+            match (seen.hits.is_empty(), seen.is_old) {
+                (false, _) => hit.push((at, seen.to_string())),
+                (true, false) => spared.push((at, seen.to_string())),
+                (true, true) => {}
+            }
+        }
+        if !hit.is_empty() || !spared.is_empty() {
+            let (count, hits) = (spared.len() + hit.len(), hit.len());
+            let lane = canvas.lane(&format!("{probe} {label} ×{count}, {hits} hit"), 14.0);
+            canvas.marks(lane, &spared, "good");
+            canvas.ticks(lane, &hit, "server");
+        }
+    }
 }
 
 /// A lane for each operation, with its words on whichever side has room.

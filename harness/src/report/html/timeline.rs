@@ -64,7 +64,7 @@ impl Timeline {
         steps(&mut canvas, story, run);
         actions(&mut canvas, story);
         for (probe, series) in record.series.iter().filter(|(probe, _)| *probe != PULSE) {
-            lanes::draw(&mut canvas, probe, series);
+            lanes::draw(&mut canvas, probe.trim_start_matches('.'), series);
         }
         warnings(&mut canvas, story);
         let (shown, folded) = lifelines::arrange(story, scale.from, scale.to);

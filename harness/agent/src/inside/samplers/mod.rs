@@ -1,6 +1,7 @@
 //! The parts of probes that run inside machines.
 
 mod audit;
+mod calls;
 mod certificate;
 mod command;
 mod dns;
@@ -33,6 +34,7 @@ pub async fn samples(sampler: Sampler, sandbox: Option<i32>, cadence: Cadence) -
         Sampler::Dns(question) => question.samples(cadence, conntrack),
         Sampler::Logs(filter) => filter.samples(cadence).await?,
         Sampler::Audit(subject) => subject.samples(cadence),
+        Sampler::Calls(wanted) => calls::samples(wanted, cadence),
         Sampler::Certificate(path) => certificate::samples(path, cadence),
         Sampler::Command(errand) => errand.samples(cadence),
         Sampler::Pulse => pulse::samples(cadence),

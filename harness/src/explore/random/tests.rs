@@ -143,6 +143,26 @@ fn seeds_differ_and_most_schedules_overlap() {
 }
 
 #[test]
+fn pairs_that_were_not_tried_come_first() {
+    for seed in 1..4 {
+        let mut explorer = Explorer::new(Space { targets: vec![0; 10], at_once: 2, lengths: 5..=90 }, seed);
+        for _ in 0..27 {
+            let trial = explorer.begin().unwrap();
+            explorer.learn(&trial, &outcome(None));
+        }
+        assert!(explorer.pairs.len() >= 44, "{} of 45 with seed {seed}", explorer.pairs.len());
+    }
+}
+
+#[test]
+fn a_violation_that_is_known_is_not_sought_again() {
+    let mut explorer =
+        explore(1, 1, 60, |schedule| outcome(schedule.faults().contains(&1).then_some("errors")));
+    assert_eq!(explorer.findings().len(), 1);
+    assert!((0..20).all(|_| !explorer.begin().unwrap().schedule.faults().contains(&1)));
+}
+
+#[test]
 fn a_space_that_is_used_up_ends_the_search() {
     let mut explorer = Explorer::new(Space { targets: vec![0], at_once: 2, lengths: 5..=6 }, 1);
     assert_eq!(std::iter::from_fn(|| explorer.begin()).count(), 2);
@@ -157,9 +177,10 @@ async fn a_whole_exploration_writes_the_one_fault_that_matters_as_a_scenario() {
         crate::loading::tests::plan(&format!("{MODEL_HEAD}always: {{site.errors: 0}}\nexplore: {explored}"));
     let (runner, out) =
         (ModelRunner::new(|plan, _| plan.text.contains("kill: etcd")), tempfile::tempdir().unwrap());
-    let effort = super::Effort { seed: 1, budget: std::time::Duration::from_secs(3600), jobs: Some(1) };
+    let effort =
+        crate::explore::Effort { seed: 1, budget: std::time::Duration::from_secs(3600), jobs: Some(1) };
 
-    let report = super::explore(&runner, &plan, effort, out.path()).await.unwrap();
+    let report = crate::explore::explore(&runner, &plan, effort, out.path()).await.unwrap();
 
     let findings = report.explored.unwrap().findings;
     assert_eq!(findings.iter().map(|found| found.faults.join(" ")).collect::<Vec<_>>(), ["harmful"]);

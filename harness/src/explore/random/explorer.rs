@@ -1,12 +1,16 @@
 //! What to run next, and what has been found. No I/O.
 
-use std::collections::{BTreeSet, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::schedule::{Schedule, Space};
 use super::shrinking::{Outcome, Shrinking};
 
 /// After this many draws in a row that were all tried before, the space counts as used up.
 const STALE_DRAWS: usize = 1000;
+
+/// How many new schedules compete for each run.
+const RIVALS: usize = 40;
 
 /// A schedule to run.
 #[derive(Clone, Debug)]
@@ -25,22 +29,44 @@ pub struct Explorer {
     pub pairs: BTreeSet<[usize; 2]>,
     schedules: Box<dyn Iterator<Item = Schedule>>,
     drawn: HashSet<Schedule>,
+    /// How many of those had each pair.
+    tries: BTreeMap<[usize; 2], usize>,
     shrinkings: Vec<Shrinking>,
     started: usize,
 }
 
 impl Explorer {
     pub fn new(space: Space, seed: u64) -> Self {
-        let (faults, pairs, drawn, shrinkings) = Default::default();
+        let (faults, pairs, drawn, tries, shrinkings) = Default::default();
         Self {
             schedules: Box::new(space.schedules(seed)),
             space,
             faults,
             pairs,
             drawn,
+            tries,
             shrinkings,
             started: 0,
         }
+    }
+
+    /// The new schedule with the most pairs not yet tried. One with all the faults of a finding would only show it again.
+    fn draw(&mut self) -> Option<Schedule> {
+        let confirmed = self.shrinkings.iter().filter(|shrinking| shrinking.is_confirmed);
+        let known = Vec::from_iter(confirmed.map(|shrinking| shrinking.smallest.faults()));
+        let is_new = |schedule: &Schedule| {
+            !self.drawn.contains(schedule) && !known.iter().any(|faults| faults.is_subset(&schedule.faults()))
+        };
+        let worth = |schedule: &Schedule| {
+            let pairs = self.space.pairs(schedule);
+            let tries = pairs.iter().map(|pair| self.tries.get(pair).copied().unwrap_or(0));
+            (tries.clone().filter(|tries| *tries == 0).count(), Reverse(tries.min().unwrap_or(usize::MAX)))
+        };
+        let chosen =
+            self.schedules.by_ref().take(STALE_DRAWS).filter(is_new).take(RIVALS).max_by_key(worth)?;
+        self.space.pairs(&chosen).into_iter().for_each(|pair| *self.tries.entry(pair).or_default() += 1);
+        self.drawn.insert(chosen.clone());
+        Some(chosen)
     }
 
     /// Violations come before new schedules, oldest first.
@@ -49,10 +75,7 @@ impl Explorer {
         let (schedule, shrinking) =
             match shrinkings.find_map(|(index, shrinking)| Some((shrinking.begin(&self.space)?, index))) {
                 Some((schedule, index)) => (schedule, Some(index)),
-                None => {
-                    let mut draws = self.schedules.by_ref().take(STALE_DRAWS);
-                    (draws.find(|schedule| self.drawn.insert(schedule.clone()))?, None)
-                }
+                None => (self.draw()?, None),
             };
         self.started += 1;
         Some(Trial { number: self.started, schedule, shrinking })
