@@ -7,15 +7,15 @@ about: >
 tags: [bug, controllers]
 matrix: {kubernetes: [1.33.4, 1.34.3]}
 probes:
-  ready: {object: {get: job/once, field: .status.ready}}
+  active: {object: {get: job/once, field: .status.active}}
   done: {object: {get: job/once, field: .status.succeeded}}
   made: {calls: {client: &manager {component: kube-controller-manager}, verbs: create, resource: pods, namespace: default}}
 steps:
   - name: the Job runs
-    do: {kubectl: "create job once --image unkind.local/tools:1 -- sleep 10"}
-    within: 8s
-    for: 1s
-    expect: {ready.value: 1, made.seen: 1}
+    do: {apply: workloads/quiet-job.yaml}
+    within: 5s
+    for: 3s
+    expect: {active.value: 1, made.seen: 1}
   - name: it ends while the controller's view lags
     do: {api-fault: {client: *manager, resource: jobs, stall-watches: true}}
     for: 20s
@@ -23,4 +23,4 @@ steps:
     broken:
       versions: {kubernetes: "<1.34"}
       expect: {made.seen: 1..}
-  - {name: it had succeeded, heal: it ends while the controller's view lags, for: 2s, expect: {done.value: 1}}
+  - {name: it had succeeded, heal: it ends while the controller's view lags, within: 30s, for: 2s, expect: {done.value: 1}}

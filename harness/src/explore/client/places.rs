@@ -56,6 +56,16 @@ impl Place {
         }
     }
 
+    /// Whether both are the same fault in the same steps.
+    fn is_like(&self, other: &Self) -> bool {
+        self.steps() == other.steps()
+            && match (self, other) {
+                (Self::Write { mishap: one, .. }, Self::Write { mishap: other, .. }) => one == other,
+                (Self::Watch { silence: one, .. }, Self::Watch { silence: other, .. }) => one == other,
+                _ => false,
+            }
+    }
+
     pub fn title(&self, drive: &Drive) -> String {
         let names = self.steps().filter_map(|step| Some(format!("`{}`", drive.steps.get(step)?.name)));
         let steps = Vec::from_iter(names).join(" and ");
@@ -139,6 +149,16 @@ fn must_finish(stretch: &Stretch, next: &Stretch) -> bool {
 }
 
 impl Places {
+    /// One of each fault in each step comes before a second of any, so that a short budget sees some of all.
+    pub fn in_turns(&self) -> Vec<Place> {
+        let turn = |index: usize, place: &Place| {
+            self.kept.iter().take(index).filter(|other| other.is_like(place)).count()
+        };
+        let mut places = Vec::from_iter(self.kept.iter().enumerate());
+        places.sort_by_cached_key(|(index, place)| turn(*index, place));
+        places.into_iter().map(|(_, place)| place.clone()).collect()
+    }
+
     fn offer(&mut self, place: Place, can_differ: bool) {
         if can_differ { self.kept.push(place) } else { self.pruned += 1 }
     }

@@ -73,6 +73,9 @@ fn places_that_cannot_differ_are_pruned() {
     skipped events of maps during `drop`
     ");
     assert_eq!(places().pruned, 11);
+    let turns =
+        places().in_turns().into_iter().map(|place| places().kept.iter().position(|kept| *kept == place));
+    assert_eq!(Vec::from_iter(turns.flatten()), [0, 1, 6, 7, 8, 9, 10, 2, 3, 4, 5]);
 }
 
 #[test]
@@ -93,7 +96,7 @@ fn every_scenario_is_valid_and_reads_well() {
 
 /// Tours with `oracle`, which is given a place's position and the run's number. Returns how many runs that took.
 fn tour(oracle: impl Fn(usize, usize) -> Outcome) -> (Tour, usize) {
-    let (mut tour, mut runs) = (Tour::new(places()), 0);
+    let (mut tour, mut runs) = (Tour::new(&places()), 0);
     while let Some((stop, _)) = tour.begin() {
         runs += 1;
         tour.learn(stop, oracle(stop, runs), runs);

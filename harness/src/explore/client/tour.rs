@@ -51,7 +51,7 @@ pub struct Tour {
 }
 
 impl Tour {
-    pub fn new(Places { kept, pruned }: Places) -> Self {
+    pub fn new(places: &Places) -> Self {
         let stop = |place| Stop {
             place,
             symptom: None,
@@ -61,7 +61,11 @@ impl Tour {
             unknown: 0,
             is_running: false,
         };
-        Self { stops: kept.into_iter().map(stop).collect(), pruned, confirmed: Vec::new() }
+        Self {
+            stops: places.in_turns().into_iter().map(stop).collect(),
+            pruned: places.pruned,
+            confirmed: Vec::new(),
+        }
     }
 
     pub fn findings(&self) -> Vec<(&Stop, &Symptom)> {
