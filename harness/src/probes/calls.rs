@@ -29,7 +29,7 @@ fn samples(cluster: &Cluster, calls: Calls, cadence: Cadence) -> Samples {
 /// Records all of a client's calls for the timeline. No probe of a scenario has a dot in its name.
 pub fn lane(cluster: &Cluster, client: Client) -> (String, Cadence, Samples) {
     let cadence = Cadence { every: Duration::from_millis(100), timeout: Duration::from_secs(1) };
-    (format!(".{client}"), cadence, samples(cluster, Calls::all_of(client), cadence))
+    (format!(".calls of {client}"), cadence, samples(cluster, Calls::all_of(client), cadence))
 }
 
 #[async_trait]
