@@ -11,8 +11,8 @@ use crate::support::process::Launch;
 use crate::support::unkind::{Turn, assert_nothing_is_left, prepare, run, unkind};
 
 const FOLDER: &str = "harness/tests/vocabulary";
-/// Their probes start many commands in pods, which takes most of two cores.
-const HEAVY: [&str; 3] = ["clocks.yaml", "disks.yaml", "store.yaml"];
+/// Their probes start many commands in pods or watch every kind, which takes most of two cores.
+const HEAVY: [&str; 4] = ["api.yaml", "clocks.yaml", "disks.yaml", "store.yaml"];
 /// The keys of a probe that do not name its kind.
 const PROBE_SETTINGS: [&str; 4] = ["every", "timeout", "baseline", "may-be-empty"];
 

@@ -35,10 +35,10 @@ steps:
     expect: {parts.count: 6, made.seen: 4, made.hit: 2, controller.restarted: 1}
   - {name: stalled, do: {api-fault: {client: &manager {component: kube-controller-manager}, resource: deployments, stall-watches: true}}}
   - {do: {kubectl: scale deployment web --replicas 1}, for: 2s, expect: {sets.value: 0, web.running: 0}}
-  - {name: slow, do: {api-fault: {client: {component: kube-scheduler}, resource: pods/binding, delay: 4s}}}
+  - {name: slow, do: {api-fault: {client: {component: kube-scheduler}, resource: pods/binding, delay: 7s}}}
   - name: what was held arrives on the same watch
     heal: stalled
-    within: 2s
+    within: 4s
     for: 2s
     expect: {sets.value: 1, placed.count: 1, placed.value: "", lists.seen: 0}
   - {within: 20s, for: 1s, expect: {web.ready: 1, binds.hit: 1, kubelet.seen: 1..}}
