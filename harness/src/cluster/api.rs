@@ -191,14 +191,18 @@ impl Api {
             .collection(namespace))
     }
 
-    /// Every kind, in the version that its group prefers.
-    pub async fn all_kinds(&self) -> Result<Vec<Resource>> {
+    /// The kinds outside the core group, each in the version that its group prefers.
+    async fn discover_groups(&self) -> Result<Vec<Resource>> {
         let listing = self.client.list_api_groups().err_into();
         let groups = limited(LIMIT, "the API server", listing).await?.groups;
         let versions = groups.iter().filter_map(|group| group.preferred_version.as_ref());
         // One broken aggregated API must not hide the others.
         let grouped = join_all(versions.map(|version| self.discover(&version.group_version))).await;
-        Ok(self.discover("v1").await?.into_iter().chain(grouped.into_iter().flatten().flatten()).collect())
+        Ok(grouped.into_iter().flatten().flatten().collect())
+    }
+
+    pub async fn all_kinds(&self) -> Result<Vec<Resource>> {
+        Ok([self.discover("v1").await?, self.discover_groups().await?].concat())
     }
 
     /// Resolves a kind as kubectl does: by its name, its plural or a short name.
@@ -208,7 +212,7 @@ impl Api {
             self.discover("v1").await?;
         }
         if self.known(wanted).is_none() {
-            self.all_kinds().await?;
+            self.discover_groups().await?;
         }
         let kind = self.known(wanted).ok_or_else(|| {
             let kinds = self.kinds.lock().unwrap_or_else(PoisonError::into_inner);

@@ -9,7 +9,7 @@ use ipnet::Ipv4Net;
 use unkind_agent::protocol::api_proxy::{
     ApiFault, CLOSED_PORT, DIVERTED, PROXY_PORT, PROXY_QUEUE, ProxyFile, ProxySetting, REFUSED,
 };
-use unkind_agent::protocol::filter::{ACK, Clause, End, Hook, Kind, Protocol, Rule, SYN, Table};
+use unkind_agent::protocol::filter::{ACK, Clause, End, Hook, Kind, Protocol, SYN, Table};
 use unkind_agent::protocol::{Standing, Task};
 use unkind_agent::wait::{seconds, until};
 use unkind_core::vocabulary::{Client, Hostname};
@@ -23,6 +23,7 @@ const API_SERVICE: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::new(10, 96, 0, 1),
 const SERVICE_NAMES: [&str; 4] =
     ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"];
 
+const HOOKS: [Hook; 2] = [Hook::Prerouting, Hook::Output];
 const GATE: &str = "unkind_api_gate";
 const DIVERSION: &str = "unkind_api_diversion";
 
@@ -37,19 +38,6 @@ pub struct ApiProxy {
 pub struct Meetings {
     pub matched: usize,
     pub hit: usize,
-}
-
-fn table(name: &str, kind: Kind, priority: i32, rules: Vec<Rule>) -> Option<Table> {
-    let hooks = vec![Hook::Prerouting, Hook::Output];
-    Some(Table {
-        name: name.to_owned(),
-        kind,
-        hooks,
-        priority,
-        rules,
-        selected: Vec::new(),
-        groups: Vec::new(),
-    })
 }
 
 impl ApiProxy {
@@ -120,7 +108,7 @@ impl ApiProxy {
         };
         let rules = [(DIVERTED, PROXY_PORT), (REFUSED, CLOSED_PORT)].map(divert).into();
         // Before kube-proxy's rules.
-        let filter = table(DIVERSION, Kind::Nat, -195, rules);
+        let filter = Some(Table::new(DIVERSION, Kind::Nat, &HOOKS, -195, rules));
         machine.install(DIVERSION, Standing { filter, ..Standing::default() }).await?;
 
         let hold = |server: SocketAddrV4| {
@@ -135,8 +123,9 @@ impl ApiProxy {
                 ]
             })
         };
+        let rules = self.servers().into_iter().flat_map(hold).collect();
         // Before any translation.
-        let filter = table(GATE, Kind::Filter, -150, self.servers().into_iter().flat_map(hold).collect());
+        let filter = Some(Table::new(GATE, Kind::Filter, &HOOKS, -150, rules));
         let daemon = Some(Task::ProxyApi(machine.address));
         machine.install(GATE, Standing { daemon, filter, ..Standing::default() }).await?;
         machine.cut_api_connections().await

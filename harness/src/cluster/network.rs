@@ -31,19 +31,10 @@ fn from_pod_range(slot: &Slot, node: Hostname) -> Table {
     let rule = |which| {
         vec![which, Clause::Address(End::Destination, PODS), Clause::LeavesMachine, Clause::Disguise(gateway)]
     };
-    Table {
-        name: "unkind_from_pod_range".to_owned(),
-        kind: Kind::Nat,
-        hooks: vec![Hook::Postrouting],
-        // Before kube-proxy's rules.
-        priority: 99,
-        rules: vec![
-            rule(Clause::NotAddress(End::Source, PODS)),
-            rule(Clause::MarkHas(MASQUERADED_BY_KUBE_PROXY)),
-        ],
-        selected: Vec::new(),
-        groups: Vec::new(),
-    }
+    let rules =
+        vec![rule(Clause::NotAddress(End::Source, PODS)), rule(Clause::MarkHas(MASQUERADED_BY_KUBE_PROXY))];
+    // Before kube-proxy's rules.
+    Table::new("unkind_from_pod_range", Kind::Nat, &[Hook::Postrouting], 99, rules)
 }
 
 pub fn routes(slot: &Slot, shape: &Shape, node: Hostname, brand: Brand) -> Standing {

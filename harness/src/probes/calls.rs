@@ -1,7 +1,6 @@
 //! One client's calls to the API server.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -28,8 +27,9 @@ fn samples(cluster: &Cluster, calls: Calls, cadence: Cadence) -> Samples {
 
 /// Records all of a client's calls for the timeline. No probe of a scenario has a dot in its name.
 pub fn lane(cluster: &Cluster, client: Client) -> (String, Cadence, Samples) {
-    let cadence = Cadence { every: Duration::from_millis(100), timeout: Duration::from_secs(1) };
-    (format!(".calls of {client}"), cadence, samples(cluster, Calls::all_of(client), cadence))
+    let calls = Calls::all_of(client);
+    let cadence = Cadence { every: calls.every(), timeout: calls.timeout() };
+    (format!(".calls of {}", calls.client), cadence, samples(cluster, calls, cadence))
 }
 
 #[async_trait]

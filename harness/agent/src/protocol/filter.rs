@@ -20,6 +20,14 @@ pub struct Table {
     pub groups: Vec<Vec<Rule>>,
 }
 
+impl Table {
+    /// One that selects nothing and has no groups.
+    pub fn new(name: &str, kind: Kind, hooks: &[Hook], priority: i32, rules: Vec<Rule>) -> Self {
+        let (name, hooks) = (name.to_owned(), hooks.to_vec());
+        Self { name, kind, hooks, priority, rules, selected: Vec::new(), groups: Vec::new() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Kind {
     Filter,

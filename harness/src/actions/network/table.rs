@@ -26,15 +26,7 @@ impl FaultFilter {
     }
 
     pub fn on(&self, kind: Kind, hooks: &[Hook], priority: i32, rules: Vec<Rule>) -> filter::Table {
-        filter::Table {
-            name: self.name(),
-            kind,
-            hooks: hooks.to_vec(),
-            priority,
-            rules,
-            selected: Vec::new(),
-            groups: Vec::new(),
-        }
+        filter::Table::new(&self.name(), kind, hooks, priority, rules)
     }
 
     pub async fn install(&self, standing: Standing) -> Result<()> {
