@@ -217,7 +217,7 @@ pub struct BisectArgs {
 pub struct ExploreArgs {
     /// A file with an `explore` section, or a built-in name
     pub file: PathBuf,
-    /// The same seed gives the same schedules
+    /// The same seed gives the same schedules, or the same order of places
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
     /// No run starts that would likely end later than this

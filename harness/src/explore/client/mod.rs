@@ -75,7 +75,8 @@ impl<'a> ClientSearch<'a> {
         self.healthy.push(Healthy::of(&record, self.drive.steps.len()));
         if let [one, other] = &self.healthy[..] {
             let folder = output.keep("healthy", &Lesson::files(one, other)?)?;
-            self.learnt = Some((Lesson::new(one, other, folder), Tour::new(&places::between(one, other))));
+            let tour = Tour::new(&places::between(one, other).shuffled(self.seed));
+            self.learnt = Some((Lesson::new(one, other, folder), tour));
         }
         Ok(())
     }

@@ -149,6 +149,12 @@ fn must_finish(stretch: &Stretch, next: &Stretch) -> bool {
 }
 
 impl Places {
+    /// So that searches with short budgets and different seeds do not all try the same places.
+    pub fn shuffled(mut self, seed: u64) -> Self {
+        fastrand::Rng::with_seed(seed).shuffle(&mut self.kept);
+        self
+    }
+
     /// One of each fault in each step comes before a second of any, so that a short budget sees some of all.
     pub fn in_turns(&self) -> Vec<Place> {
         let turn = |index: usize, place: &Place| {

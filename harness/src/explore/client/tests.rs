@@ -79,6 +79,14 @@ fn places_that_cannot_differ_are_pruned() {
 }
 
 #[test]
+fn the_seed_orders_the_places_and_drops_none() {
+    let order = |seed| places().shuffled(seed).in_turns();
+    assert_eq!(order(1), order(1));
+    assert_ne!(order(1), order(2));
+    assert!(places().kept.iter().all(|place| order(2).contains(place)));
+}
+
+#[test]
 fn every_scenario_is_valid_and_reads_well() {
     let (folder, (one, other)) = (tempfile::tempdir().unwrap(), (healthy("x"), healthy("y")));
     for (name, text) in Lesson::files(&one, &other).unwrap() {
