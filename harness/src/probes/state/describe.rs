@@ -54,6 +54,17 @@ fn plain(text: &str) -> String {
     chance.replace_all(text, name).into_owned()
 }
 
+/// One that the scheduler has turned down may wait for ever, unless that is only until its claim has a volume.
+fn is_starting(pod: &Value) -> bool {
+    let is_refusal = |condition: &Value| {
+        let awaits_volume =
+            condition["message"].as_str().is_some_and(|why| why.contains("unbound immediate"));
+        condition["type"] == "PodScheduled" && condition["status"] == "False" && !awaits_volume
+    };
+    pod["status"]["phase"] == "Pending"
+        && !pod["status"]["conditions"].as_array().into_iter().flatten().any(is_refusal)
+}
+
 fn flatten(value: &Value, path: &str, fields: &mut BTreeMap<String, String>) {
     match value {
         Value::Null => {}
@@ -106,11 +117,10 @@ pub fn describe(kind: &str, object: &Value) -> Option<Described> {
     });
     let hidden = fields.iter_mut().filter(|(path, _)| kind == "secrets" && path.starts_with(".data."));
     hidden.for_each(|(_, value)| *value = "<secret>".to_owned());
-    let is_starting = object["status"]["phase"] == "Pending" && object["spec"]["nodeName"].is_string();
     Some(Described {
         title: plain(&namespace.map_or(name.clone(), |namespace| format!("{namespace}/{name}"))),
         fields,
-        is_unsettled: kind == "pods" && (is_starting || metadata["deletionTimestamp"].is_string()),
+        is_unsettled: kind == "pods" && (is_starting(object) || metadata["deletionTimestamp"].is_string()),
     })
 }
 
@@ -119,6 +129,15 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_pod_that_waits_for_its_volume_is_still_starting() {
+        let with =
+            |conditions| is_starting(&json!({"status": {"phase": "Pending", "conditions": conditions}}));
+        let refused = |why| with(json!([{"type": "PodScheduled", "status": "False", "message": why}]));
+        assert!(with(Value::Null) && refused("pod has unbound immediate PersistentVolumeClaims"));
+        assert!(!refused("1 Insufficient cpu"));
+    }
 
     #[test]
     fn twins_from_two_clusters_are_described_alike() {
