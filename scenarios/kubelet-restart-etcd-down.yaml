@@ -7,9 +7,9 @@ about: >
   some runs do they name a ConfigMap too, as the story's do. In the control etcd stays up, and the
   mount errors go with it.
 tags: [incident, etcd, kubelet]
-params: {etcd-packets: dropped}
+params: {etcd-packets: dropped, kube-proxy: iptables}
 controls: [{etcd-packets: delivered}]
-cluster: external-etcd
+cluster: {base: external-etcd, kube-proxy: $kube-proxy}
 setup:
   - addon: ingress
   - addon: edge

@@ -46,7 +46,7 @@ mkdir -p $base/usr/bin $base/usr/sbin $base/etc $base/root $base/var/run
 install -d -m 1777 $base/tmp
 ln -s usr/bin $base/bin
 ln -s usr/sbin $base/sbin
-with_libraries $base /usr/sbin/xtables-nft-multi /usr/sbin/conntrack /usr/sbin/nft /usr/bin/ip \
+with_libraries $base /usr/sbin/xtables-nft-multi /usr/sbin/conntrack /usr/sbin/nft /usr/sbin/ipset /usr/bin/ip \
     /usr/bin/catatonit /usr/bin/busybox /usr/lib/*-linux-gnu/xtables/*.so
 cp -P /usr/sbin/iptables /usr/sbin/iptables-save /usr/sbin/iptables-restore \
     /usr/sbin/ip6tables /usr/sbin/ip6tables-save /usr/sbin/ip6tables-restore $base/usr/sbin

@@ -70,6 +70,11 @@ impl Act for DnsFault {
     }
 
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
+        ensure!(
+            !stage.cluster.hides_dns().await?,
+            "this pod network takes pods' questions straight to CoreDNS, so no answer can be forged; \
+             a `partition` of pods from port 53 works"
+        );
         let upstream = SocketAddrV4::new(CLUSTER_DNS, 53);
         let redirect = |host| async move {
             let machine = stage.cluster.machines.get(host);

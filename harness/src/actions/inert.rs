@@ -20,7 +20,7 @@ async fn has_metrics(cluster: &Cluster) -> Result<bool> {
 /// Why an object, as the API has it, does nothing here.
 pub async fn why(cluster: &Cluster, kind: &str, object: &Value) -> Result<Option<String>> {
     let why = match kind {
-        "NetworkPolicy" if !cluster.network.has_real_cilium() => {
+        "NetworkPolicy" if !cluster.network.is_foreign() => {
             "this pod network enforces no policy; `partition` cuts pods off"
         }
         "HorizontalPodAutoscaler" if !has_metrics(cluster).await? => {

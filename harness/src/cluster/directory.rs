@@ -110,6 +110,10 @@ impl Directory {
         })
     }
 
+    pub fn services(&self) -> Vec<KnownService> {
+        self.entries().services.values().flat_map(BTreeMap::values).cloned().collect()
+    }
+
     /// We hear of a new one a moment after the API has it.
     pub async fn await_service(&self, name: &str, namespace: Option<&str>) -> Result<KnownService> {
         until(seconds(2), "the Service", || async { self.service(name, namespace) }).await

@@ -15,7 +15,7 @@ use unkind_agent::clock::Monotonic;
 use unkind_agent::files::Files;
 use unkind_agent::protocol::{
     ClockCount, ClockShift, ContainerCommand, Containers, DiskRequest, DiskStatus, Executed, Inventory,
-    Launch, MountedDisk, Reading, Signal, Standing, Task,
+    Launch, MountedDisk, Reading, Routing, Signal, Standing, Task, Trace,
 };
 use unkind_agent::sampling::produced;
 use unkind_agent::sampling::schedule::Samples;
@@ -327,6 +327,20 @@ impl Machine {
     /// How many packets a filter has counted, if it is there.
     pub async fn counted(&self, table: String) -> Result<Option<u64>> {
         self.ask(Task::Counted { table }).await
+    }
+
+    /// Likewise for the filters of that name inside its pods.
+    pub async fn counted_in_pods(&self, table: String) -> Result<Option<u64>> {
+        self.ask(Task::CountedInPods { table }).await
+    }
+
+    pub async fn routing(&self) -> Result<Routing> {
+        self.ask(Task::Routing).await
+    }
+
+    /// Whether its filters see those packets.
+    pub async fn trace(&self, trace: Trace) -> Result<bool> {
+        self.ask(Task::Trace(trace)).await
     }
 
     /// Sends a packet or two towards an address, whatever becomes of them.

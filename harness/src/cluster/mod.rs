@@ -1,5 +1,6 @@
 //! Creating, reaching into and deleting one cluster.
 
+mod addons;
 mod answer;
 mod api;
 mod api_proxy;
@@ -26,7 +27,9 @@ mod network;
 mod objects;
 pub mod observe;
 mod outfit;
+mod passage;
 pub mod pki;
+mod pod_ranges;
 mod pod_states;
 mod pods;
 mod process;
@@ -39,7 +42,7 @@ mod tools;
 
 pub use answer::{Answer, Cause, items, name_of, version_of};
 pub use api::{Api, Patch};
-pub use api_proxy::Meetings;
+pub use api_proxy::{API_SERVICE, Meetings};
 pub use changes::Change;
 pub use described::Described;
 pub use directory::KnownService;
@@ -50,7 +53,8 @@ pub use logs::LogSaver;
 pub use machine::Machine;
 pub use machines::{Machines, Power, Tenancy};
 pub use member::{InitialState, Member, cluster_id, leads, main_cluster, revision, roster};
-pub use objects::{addon, rank};
+pub use network::Passage;
+pub use objects::rank;
 pub use pods::LivePods;
 pub use process::{Instance, Process, START_LIMIT, Supervisor, containers_of};
 pub use slot::{Claim, SLOTS, Slot};
@@ -59,7 +63,7 @@ pub use start::casualty::casualty;
 pub use start::kind_docker;
 pub use start::phase::Phase;
 pub use start::replacement::replace_worker;
-pub use start::working::await_working;
+pub use start::working::{await_working, works};
 pub use teller::Teller;
 pub use tools::users_command;
 

@@ -11,15 +11,6 @@ use super::settling::Settling;
 use super::teller::Teller;
 use super::tools::Tools;
 use crate::input::manifest::{self, Manifest};
-use crate::local::built_in::CLUSTERS;
-
-/// An add-on's objects, with each placeholder replaced.
-pub fn addon(name: &str, values: &[(&str, &str)]) -> Result<Vec<Manifest>> {
-    let file = CLUSTERS.get_file(format!("addons/{name}.yaml")).and_then(|file| file.contents_utf8());
-    let text = file.with_context(|| format!("no add-on {name}"))?.to_owned();
-    let text = values.iter().fold(text, |text, (mark, value)| text.replace(mark, value));
-    Ok(manifest::parse(name, &text)?.objects)
-}
 
 /// What others may need comes first, and what may block others comes last.
 pub fn rank(manifest: &Manifest) -> u8 {

@@ -133,6 +133,9 @@ impl Scenario {
         let setup_folders: Vec<_> =
             places.map(|place| self.sources.folder_of(place, &folder).to_owned()).collect();
         validator.setup(&file.setup, root.near("setup"), &setup_folders);
+        if let Some(left) = shape.left_to_setup().filter(|_| file.setup.is_empty()) {
+            validator.refuse(root.place_of("cluster"), format!("{left} to `setup`, and there is no `setup`"));
+        }
         validator.probes(root.near("probes"));
         let always = validator.bounds(&file.always, root.near("always"));
         let mut steps = Vec::new();

@@ -3,7 +3,7 @@
 use std::net::SocketAddrV4;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -13,7 +13,7 @@ use unkind_agent::sampling::schedule::Samples;
 use unkind_core::history::Cadence;
 use unkind_core::vocabulary::metric::{Metric, REQUESTS, STATUSES};
 use unkind_core::vocabulary::values::{Name, Pattern, Text, UrlPath};
-use unkind_core::vocabulary::{Hostname, Outcome, Pods, Scope, Shape, Target};
+use unkind_core::vocabulary::{Hostname, Outcome, Pods, Scope, Shape, Target, listed};
 
 use super::destination::Destination;
 use super::header::Header;
@@ -28,6 +28,8 @@ use crate::cluster::Cluster;
 pub struct HttpProbe {
     /// A path to ask the ingress for.
     ingress: Option<UrlPath>,
+    /// With `ingress`: the Service of your own ingress controller. It is asked from outside, at its node port on the shape's `ingress-node`. If it has no node port, a node asks its cluster IP.
+    controller: Option<Name>,
     /// A path to ask the edge proxy for.
     edge: Option<UrlPath>,
     /// A service, at its cluster IP.
@@ -36,7 +38,7 @@ pub struct HttpProbe {
     pod: Option<Pods>,
     /// A machine.
     node: Option<Target>,
-    /// The namespace of the service (`default` by default) or of the pod, and of the Secrets in `headers`.
+    /// The namespace of the service or the controller (`default` by default) or of the pod, and of the Secrets in `headers`.
     namespace: Option<Name>,
     /// 80 by default, 443 with `tls`, and for a service its first port.
     port: Option<u16>,
@@ -81,6 +83,28 @@ pub fn metrics() -> Vec<Metric> {
 }
 
 impl HttpProbe {
+    /// Where requests go, and to which port.
+    async fn aim(&self, cluster: &Cluster) -> Result<(Destination, Option<u16>)> {
+        let Some(name) = &self.controller else {
+            let port = self.port.or((self.tls && self.service.is_none()).then_some(443));
+            return Ok((self.destination(&cluster.shape)?, port));
+        };
+        let ports = cluster.directory.await_service(name, self.namespace.as_deref()).await?.ports;
+        let wanted = self.port.unwrap_or(if self.tls { 443 } else { 80 });
+        let port = ports.iter().find(|port| port.port == i32::from(wanted)).with_context(|| {
+            format!(
+                "the Service {name} has no port {wanted}, only {}",
+                listed(ports.iter().map(|port| port.port))
+            )
+        })?;
+        Ok(match port.node_port {
+            Some(node_port) => (self.destination(&cluster.shape)?, Some(node_port.try_into()?)),
+            None => {
+                (Destination::Service { name: name.clone(), namespace: self.namespace.clone() }, Some(wanted))
+            }
+        })
+    }
+
     fn destination(&self, shape: &Shape) -> Result<Destination> {
         match (&self.ingress, &self.edge) {
             (Some(_), _) => Ok(Destination::Machine(Target::Hostname(shape.ingress_node))),
@@ -109,6 +133,7 @@ impl Probe for HttpProbe {
             ("pod", self.pod.is_some()),
             ("node", self.node.is_some()),
         ])?;
+        ensure!(self.controller.is_none() || self.ingress.is_some(), "`controller` goes with `ingress`");
         let has_path = self.ingress.is_some() || self.edge.is_some();
         ensure!(
             !has_path || self.path.is_none(),
@@ -127,7 +152,7 @@ impl Probe for HttpProbe {
     }
 
     fn asks_ingress(&self) -> bool {
-        self.ingress.is_some()
+        self.ingress.is_some() && self.controller.is_none()
     }
 
     async fn start(&self, cluster: &Arc<Cluster>, cadence: Cadence) -> Result<Samples> {
@@ -156,8 +181,7 @@ impl Probe for HttpProbe {
                 )
             }))
         };
-        let port = self.port.or((self.tls && self.service.is_none()).then_some(443));
-        let destination = self.destination(&cluster.shape)?;
+        let (destination, port) = self.aim(cluster).await?;
         let samples = destination.follow(cluster, (self.from.as_ref(), port), remote, cadence).await?;
         Ok(if self.keep_alive { kept::named(samples, cluster, destination) } else { samples })
     }

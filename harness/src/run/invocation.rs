@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use unkind_agent::kernel::survey::Survey;
-use unkind_core::vocabulary::{Network, Shape};
+use unkind_core::vocabulary::Shape;
 
 use super::allowance::Allowance;
 use super::leftovers::{self, Presence};
@@ -16,7 +16,7 @@ use crate::loading::Plan;
 use crate::local::Progress;
 use crate::local::signals::{self, interruptible};
 use crate::report::Terminal;
-use crate::supply::{Parts, Source, Supply, is_sample};
+use crate::supply::{Addon, Parts, Source, Supply, is_sample};
 
 /// Where parts come from.
 #[derive(Clone, Debug, clap::Args)]
@@ -112,8 +112,8 @@ pub async fn fetch(supply: &Supply, shape: &Shape, plan: Option<&Plan>) -> Resul
     for (component, build) in &shape.components {
         supply.program(*component, build).await?;
     }
-    if shape.network == Network::Cilium {
-        supply.cilium().await?;
+    if let Some(name) = shape.network.addon() {
+        supply.addon(Addon::network(name)?).await?;
     }
     Ok(parts)
 }

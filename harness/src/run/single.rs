@@ -175,7 +175,7 @@ impl Run<'_> {
             inspect::containerd_version(&cluster),
             inspect::own_images_version(&cluster)
         )?;
-        let models = cluster.network.model.get().map(ToString::to_string).into_iter().collect();
+        let models = cluster.network.model.get().map(|model| model.of.clone()).into_iter().collect();
         self.recorder.record(Event::Ready { versions, models, warm, containerd, image: image.clone() });
         for text in inspect::ignored_settings(&cluster, image.as_ref(), &self.release.kubernetes).await? {
             self.recorder.record(Event::Warned { text });

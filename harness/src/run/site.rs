@@ -14,7 +14,9 @@ use super::runner::Options;
 use super::trouble::failpoint;
 use super::world;
 use crate::actions::{Action, Overlaps, Stage, review};
-use crate::cluster::{Blueprint, Builder, Claim, Cluster, Phase, Teller, await_working, casualty, observe};
+use crate::cluster::{
+    Blueprint, Builder, Claim, Cluster, Phase, Teller, await_working, casualty, observe, works,
+};
 use crate::loading::Plan;
 use crate::supply::Supply;
 
@@ -155,10 +157,18 @@ impl Site {
         }
         pods.await_reports().await.map_err(Stumble::Boot)?;
         api_proxy.install(api_clients).await.context("the API's proxy").map_err(Stumble::SetUp)?;
-        let ((), awaited) = tokio::try_join!(
-            await_working(api, shape).map_err(Stumble::Boot),
-            set_up(stage, setup).map_err(Stumble::SetUp),
-        )?;
+        let (working, set_up) = (await_working(api, shape), set_up(stage, setup));
+        let awaited = match shape.left_to_setup() {
+            None => tokio::try_join!(working.map_err(Stumble::Boot), set_up.map_err(Stumble::SetUp))?.1,
+            Some(left) => match set_up.and_then(|awaited| working.map_ok(|()| awaited)).await {
+                Err(error) if works(api, shape).await.is_err() => {
+                    return Err(Stumble::SetUp(
+                        error.context(format!("{left} to it, and that does not work yet")),
+                    ));
+                }
+                outcome => outcome.map_err(Stumble::SetUp)?,
+            },
+        };
         until(seconds(60), "the API server", || review(&builder.cluster)).await.map_err(Stumble::SetUp)?;
         objects.await_ready(&awaited).await.map_err(Stumble::SetUp)
     }

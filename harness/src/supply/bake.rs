@@ -20,7 +20,7 @@ use crate::local::{Platform, Scratch, archive, digest, open_to_all};
 
 const ROOT_PACKAGES: &str = "base-files base-passwd bash dash coreutils findutils grep sed mawk \
     tar gzip hostname debianutils libc-bin util-linux mount systemd systemd-sysv dbus iptables \
-    nftables iproute2 conntrack procps netbase runc containernetworking-plugins haproxy catatonit \
+    nftables ipset iproute2 conntrack procps netbase runc containernetworking-plugins haproxy catatonit \
     busybox-static e2fsprogs";
 
 /// What kind expects of a node image.

@@ -2,8 +2,10 @@
 //!
 //! Any of it may be cancelled by dropping its future, and may run in several invocations at once.
 
+mod addon;
 mod bake;
 mod build_container;
+mod charts;
 mod conda;
 mod download;
 mod handle;
@@ -18,6 +20,7 @@ mod scripted;
 mod source;
 mod upstream;
 
+pub use addon::{Addon, Fetched, Model};
 pub use handle::Supply;
 pub use parts::{Image, Parts};
 pub use samples::is_sample;

@@ -9,7 +9,7 @@ use unkind_core::vocabulary::{Build, Component, Release, Shape};
 
 use super::conda::Conda;
 use super::handle::Supply;
-use super::pins::{COREDNS_IMAGE, Cilium, TOOLS_IMAGE, TRAEFIK_IMAGE, etcd_program_names};
+use super::pins::{COREDNS_IMAGE, TOOLS_IMAGE, TRAEFIK_IMAGE, etcd_program_names};
 use super::source::Source;
 use super::{packages, upstream};
 use crate::local::{Platform, Program};
@@ -218,14 +218,6 @@ impl Supply {
             archives.push(self.pulled_archive(coredns, coredns).await?);
         }
         Ok(archives)
-    }
-
-    /// `None` where the source has no Cilium, and a model must stand in.
-    pub async fn cilium(&self) -> Result<Option<Cilium>> {
-        match self.source {
-            Source::Packages => Ok(None),
-            Source::Upstream => upstream::cilium(self).await.map(Some),
-        }
     }
 }
 

@@ -1,7 +1,5 @@
 //! The versions and names that both sources share.
 
-use std::path::PathBuf;
-
 use semver::Version;
 
 pub const KIND_VERSION: &str = "0.31.0";
@@ -11,14 +9,6 @@ pub const TRAEFIK_IMAGE: &str = "unkind.local/traefik:3.7.1";
 pub const VALKEY_IMAGE: &str = "unkind.local/valkey:8.1";
 pub const NGINX_IMAGE: &str = "unkind.local/nginx:1.26";
 pub const TOOLS_IMAGE: &str = "unkind.local/tools:1";
-
-#[derive(Clone, Debug)]
-pub struct Cilium {
-    pub chart: PathBuf,
-    pub images: Vec<PathBuf>,
-    /// For `helm --set`.
-    pub values: Vec<String>,
-}
 
 pub fn etcd_program_names(version: &Version) -> &'static [&'static str] {
     if version.minor < 5 { &["etcd", "etcdctl"] } else { &["etcd", "etcdctl", "etcdutl"] }

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use semver::Version;
 
 use super::download;
 use super::handle::Supply;
-use super::pins::{Cilium, HELM_VERSION, KIND_VERSION, etcd_program_names};
+use super::pins::{HELM_VERSION, KIND_VERSION, etcd_program_names};
 use crate::local::resources::on_path;
 use crate::local::{Cache, Platform, Program, archive, keep, make_executable};
 
@@ -17,21 +17,6 @@ pub const TRAEFIK: &str = "traefik:v3.7.1";
 pub const VALKEY: &str = "valkey/valkey:8.1";
 pub const NGINX: &str = "nginx:1.26";
 pub const BUSYBOX: &str = "busybox:1.37.0";
-
-const CILIUM_VERSION: &str = "1.18.6";
-const CILIUM_CHARTS: &str = "https://helm.cilium.io";
-const CILIUM_VALUES: [&str; 8] = [
-    // An imported image has no registry digest to be found by.
-    "image.useDigest=false",
-    "image.pullPolicy=IfNotPresent",
-    "operator.image.useDigest=false",
-    "operator.image.pullPolicy=IfNotPresent",
-    "operator.replicas=1",
-    "envoy.enabled=false",
-    "hubble.enabled=false",
-    // The default ignores the cluster's own pod subnet.
-    "ipam.mode=kubernetes",
-];
 
 pub fn node_image(version: &Version) -> String {
     format!("kindest/node:v{version}")
@@ -106,40 +91,4 @@ pub async fn etcd(supply: &Supply, version: &Version) -> Result<PathBuf> {
         supply.copy_out(&image, "/usr/local/bin", etcd_program_names(version), &draft.out).await
     });
     made.await
-}
-
-pub async fn cilium(supply: &Supply) -> Result<Cilium> {
-    let file = &format!("cilium-{CILIUM_VERSION}.tgz");
-    let part = format!("upstream-cilium-{CILIUM_VERSION}");
-    let made = supply.cache().part(&part, "Cilium's chart", 5, |draft| async move {
-        let index = download::text(&format!("{CILIUM_CHARTS}/index.yaml")).await?;
-        let checksum = chart_checksum(&index).context("the chart index lacks this version")?;
-        download::verified(&format!("{CILIUM_CHARTS}/{file}"), &checksum, &draft.out.join(file)).await
-    });
-    let chart = made.await?.join(file);
-    let mut images = Vec::new();
-    for name in ["cilium", "operator-generic"] {
-        let image = format!("quay.io/cilium/{name}:v{CILIUM_VERSION}");
-        images.push(supply.pulled_archive(&image, &image).await?);
-    }
-    Ok(Cilium { chart, images, values: CILIUM_VALUES.map(str::to_owned).into() })
-}
-
-fn chart_checksum(index: &str) -> Option<String> {
-    let index: serde_yaml::Value = serde_yaml::from_str(index).ok()?;
-    let charts = index.get("entries")?.get("cilium")?.as_sequence()?;
-    let chart = charts.iter().find(|chart| chart["version"].as_str() == Some(CILIUM_VERSION))?;
-    Some(chart.get("digest")?.as_str()?.to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_checksum_is_that_of_our_version() {
-        let charts = format!("[{{version: 9.9.9, digest: a}}, {{version: {CILIUM_VERSION}, digest: b}}]");
-        assert_eq!(chart_checksum(&format!("entries: {{cilium: {charts}}}")).unwrap(), "b");
-        assert_eq!(chart_checksum("entries: {}"), None);
-    }
 }

@@ -40,6 +40,16 @@ fn slow_the_faults_of_etcd_work_on_stacked_members_too() {
 }
 
 #[test]
+#[ignore = "slow: `just slow` and `.ci/run` run it"]
+fn slow_the_faults_between_pods_work_on_a_foreign_network_too() {
+    let _turn = Turn::take();
+    let out = tempfile::tempdir().unwrap();
+    let manifests = "manifests=[../fixtures/pods/own-network.yaml, ../fixtures/pods/callers.yaml]";
+    let mut foreign = run(format!("{FOLDER}/between-pods.yaml"), out.path());
+    assert_nothing_is_left(&foreign.args(["--set", "network=none", "--set", manifests]).exits(0));
+}
+
+#[test]
 fn every_fault_action_and_probe_of_the_schema_is_used_by_a_test() {
     let schema: serde_json::Value = serde_json::from_str(&unkind("schema").exits(0).stdout).unwrap();
     let long_forms = schema["definitions"]["action"]["anyOf"][0]["anyOf"].as_array().unwrap();

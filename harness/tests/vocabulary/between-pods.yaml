@@ -1,8 +1,9 @@
 version: 1
 about: Faults of the network hit the packets between pods once, on one node or across two, and no others.
-cluster: {workers: 2, zones: [a, b]}
+params: {network: routed, manifests: ../fixtures/pods/callers.yaml}
+cluster: {workers: 2, zones: [a, b], network: $network}
 setup:
-  - apply: ../fixtures/pods/callers.yaml
+  - apply: $manifests
 probes:
   near: {http: {service: near, from: {pod: app=caller}}}
   far: {http: {service: far, from: {pod: app=caller}}}

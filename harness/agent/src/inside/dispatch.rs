@@ -11,9 +11,9 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 
 use super::output::{announce, print, relay};
 use super::{
-    api_proxy, cilium_model, clocks, containers, cri, csi, disks, filing, filter, images, leader_label, logs,
-    pod_filter, pressure, processes, sample_controller, samplers, scrape, standing, supervisor, tools,
-    vitals, webhook,
+    api_proxy, cilium_model, clocks, containers, cri, csi, disks, dns, filing, filter, images, leader_label,
+    logs, pod_filter, pressure, processes, routing, sample_controller, samplers, scrape, standing,
+    supervisor, tools, vitals, webhook,
 };
 use crate::files::Files;
 use crate::kernel::survey::Survey;
@@ -45,6 +45,10 @@ async fn perform(task: Task) -> Result<()> {
         Task::Remove { name } => print(&standing::remove(&name)?),
         Task::Verify { name } => print(&standing::verify(&name)?),
         Task::Counted { table } => print(&filter::counted(&table)?),
+        Task::CountedInPods { table } => print(&pod_filter::counted(&table).await?),
+        Task::RemoveFromPods { table } => pod_filter::remove(&table).await,
+        Task::Routing => print(&routing::read()?),
+        Task::Trace(trace) => print(&routing::trace(&trace)?),
         Task::Become(launch) => launch.take_over(),
         Task::Read(paths) => print(&Files::read(&paths)?),
         Task::Write => serde_json::from_reader::<_, Files>(std::io::stdin().lock())?.write(),
@@ -86,8 +90,8 @@ async fn perform(task: Task) -> Result<()> {
         Task::Logs => logs::print_all(),
         Task::Supervise => supervisor::supervise().await,
         Task::Hold { containers, signal } => containers.hold(signal).await,
-        Task::Shape(shaping) => shaping.run(),
-        Task::FollowPods(wanted) => pod_filter::follow(wanted).await,
+        Task::Shape(shaping) => shaping.run(announce, || true),
+        Task::FollowPods(wanted, inside) => pod_filter::follow(wanted, inside.as_deref()).await,
         Task::ServeImages => images::serve().await,
         Task::ProxyApi(address) => api_proxy::serve(address).await,
         Task::CutApiConnections => print(&api_proxy::cut_connections().await?),
@@ -109,6 +113,7 @@ async fn perform(task: Task) -> Result<()> {
         Task::ResetClocks => print(&clocks::reset().await?),
         Task::CountClocks(shift) => print(&clocks::count(shift).await?),
         Task::Webhook => webhook::serve().await,
+        Task::DivertDns => dns::divert(),
         Task::LabelLeader => leader_label::run().await,
         Task::CiliumModel => cilium_model::run().await,
         Task::SampleController => sample_controller::run().await,

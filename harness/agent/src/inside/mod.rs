@@ -22,6 +22,7 @@ mod output;
 mod pod_filter;
 mod pressure;
 mod processes;
+mod routing;
 mod sample_controller;
 mod samplers;
 mod scrape;

@@ -94,6 +94,12 @@ pub fn enter_network(pid: i32) -> Result<()> {
     setns(network, CloneFlags::CLONE_NEWNET).context("entering the pod's network")
 }
 
+/// On a thread of its own, so that the caller stays where it is.
+pub fn in_network<T: Send>(pid: i32, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let ended = std::thread::scope(|scope| scope.spawn(|| enter_network(pid).and_then(|()| work())).join());
+    ended.unwrap_or_else(|_| Err(anyhow::anyhow!("the work in a pod's network broke off")))
+}
+
 pub fn command_line(pid: i32) -> Result<Vec<String>> {
     let line = fs::read(format!("/proc/{pid}/cmdline")).with_context(|| format!("process {pid} has gone"))?;
     Ok(String::from_utf8_lossy(&line).split_terminator('\0').map(str::to_owned).collect())

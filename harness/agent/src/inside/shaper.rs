@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use nfq::{Message, Queue, Verdict};
 
-use super::output::announce;
 use crate::protocol::Shaping;
 
 /// What a rate limit buffers before it drops, as a router would.
@@ -29,16 +28,16 @@ impl Shaping {
         }
     }
 
-    pub fn run(&self) -> Result<()> {
+    pub fn run(&self, has_begun: impl FnOnce() -> Result<()>, is_wanted: impl Fn() -> bool) -> Result<()> {
         let mut queue = Queue::open()?;
         queue.bind(self.queue)?;
         queue.set_copy_range(self.queue, 20)?;
         queue.set_queue_max_len(self.queue, 65_536)?;
         queue.set_nonblocking(true);
-        announce()?;
+        has_begun()?;
         let mut random = fastrand::Rng::with_seed(self.queue.into());
         let mut lines: BTreeMap<Vec<u8>, VecDeque<(Instant, Message)>> = BTreeMap::new();
-        loop {
+        while is_wanted() {
             let now = Instant::now();
             for waiting in lines.values_mut() {
                 while let Some((_, mut packet)) = waiting.pop_front_if(|(due, _)| *due <= now) {
@@ -68,6 +67,7 @@ impl Shaping {
                 Err(error) => return Err(error.into()),
             }
         }
+        Ok(())
     }
 }
 

@@ -10,6 +10,7 @@ mod paths;
 mod pod_filter;
 mod pods;
 mod requests;
+mod routing;
 mod sampler;
 mod task;
 
@@ -24,9 +25,10 @@ pub use paths::{
     AGENT_FOLDER, AUDIT_LOG, ETCD_DATA, ETCD_PROGRAMS, FIRST_BOOT_DONE, FIRST_BOOT_FILES, LABELS_FILE,
     SERVICE_FILE, STANDING, standing_file,
 };
-pub use pod_filter::{KnownPods, PodFilter, Side};
+pub use pod_filter::{InsidePods, KnownPods, PodFilter, Side};
 pub use pods::{Container, Containers, Inventory, Labels, Relabelled, Sandbox};
 pub use requests::{BREAKS, ClientKey, Endpoint, HealthCheck, HttpRequest, PEER, Scrape, Scraped, Tls};
+pub use routing::{Route, Routing, Trace};
 pub use sampler::{
     CLUSTER_DNS, Errand, Expected, FIRST_ANSWER, LogFilter, LogSource, Question, Reading, Sampler, Subject,
     plain_name,

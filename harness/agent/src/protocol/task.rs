@@ -16,8 +16,9 @@ use super::disks::DiskRequest;
 use super::filter;
 use super::launch::{ContainerCommand, Launch};
 use super::paths::AGENT_FOLDER;
-use super::pod_filter::PodFilter;
+use super::pod_filter::{InsidePods, PodFilter};
 use super::pods::Containers;
+use super::routing::Trace;
 use super::sampler::Sampler;
 
 /// The start of every agent's command line. Its own loader lets it run in any image.
@@ -44,6 +45,17 @@ pub enum Task {
     Counted {
         table: String,
     },
+    /// Likewise for the filters of that name inside this node's pods.
+    CountedInPods {
+        table: String,
+    },
+    RemoveFromPods {
+        table: String,
+    },
+    /// Prints this machine's routes and addresses.
+    Routing,
+    /// Prints whether this node's filters see those packets.
+    Trace(Trace),
     /// Becomes a user's command.
     Become(Launch),
     Read(Vec<PathBuf>),
@@ -137,7 +149,7 @@ pub enum Task {
     },
     Shape(Shaping),
     /// Keeps a filter aimed at some pods as they come and go.
-    FollowPods(PodFilter),
+    FollowPods(PodFilter, Option<Box<InsidePods>>),
     /// Answers the runtime's pulls with the images that it has already.
     ServeImages,
     /// Stands between the API server and its watched clients on the node of this address.
@@ -171,6 +183,8 @@ pub enum Task {
     ResetClocks,
     CountClocks(ClockShift),
     Webhook,
+    /// In a pod on its node's network: sends that node's questions for the cluster's DNS to the node itself.
+    DivertDns,
     /// Beside an etcd in a pod: labels that pod `role=leader` or `role=follower`.
     LabelLeader,
     CiliumModel,

@@ -21,6 +21,6 @@ pub use criteria::{Broken, Condition, Criteria, Expectation, Nature, Probed, Rel
 pub use mistake::{Mistake, Place, likely_meant};
 pub use observed::{Outcome, Value, rounded};
 pub use selector::{Pods, Selector};
-pub use shape::{Build, KindSettings, Network, Scope, Shape};
+pub use shape::{Build, KindSettings, Network, ProxyMode, Scope, Shape};
 pub use target::{Group, Hostname, Target, listed};
 pub use version::{VersionRequest, Versions};

@@ -39,8 +39,10 @@ pub struct Shape {
     pub node_image: Option<ImageName>,
     /// Components that are another version than the rest, or a build of your own.
     pub components: BTreeMap<Component, Build>,
-    /// The pod network: plain routes by default.
+    /// The pod network: plain routes by default. With `none`, the scenario's `setup` installs its own.
     pub network: Network,
+    /// kube-proxy's mode: `iptables` by default. With `none`, the pod network or `setup` must serve Services.
+    pub kube_proxy: ProxyMode,
     /// The node on which the `ingress` add-on listens: `control-plane` by default.
     pub ingress_node: Hostname,
     /// Whether the API servers log who writes what, for the `audit` probe.
@@ -65,6 +67,7 @@ impl Default for Shape {
             node_image: None,
             components: BTreeMap::new(),
             network: Network::Routed,
+            kube_proxy: ProxyMode::Iptables,
             ingress_node: Hostname::ControlPlane(1),
             audit: false,
             volumes: Vec::new(),
@@ -78,6 +81,23 @@ impl Default for Shape {
 pub enum Network {
     Routed,
     Cilium,
+    None,
+}
+
+impl Network {
+    /// The add-on that a cluster with this network starts with.
+    pub fn addon(self) -> Option<&'static str> {
+        (self == Self::Cilium).then_some("cilium")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProxyMode {
+    Iptables,
+    Nftables,
+    Ipvs,
+    None,
 }
 
 /// Where a component's program comes from.
@@ -153,6 +173,15 @@ impl Shape {
         self.zones.iter().cycle().nth(usize::from(number).checked_sub(1)?)
     }
 
+    /// The key, if any, by which the cluster works only once `setup` has brought what it lacks.
+    pub fn left_to_setup(&self) -> Option<&'static str> {
+        match (self.network, self.kube_proxy) {
+            (Network::None, _) => Some("`network: none` leaves the pod network"),
+            (Network::Routed, ProxyMode::None) => Some("`kube-proxy: none` leaves Services"),
+            _ => None,
+        }
+    }
+
     pub fn has_load_balancer(&self) -> bool {
         self.control_planes > 1
     }
@@ -205,6 +234,7 @@ impl Shape {
     pub fn runs(&self, component: Component, targets: &[Target]) -> Result<()> {
         self.has(targets)?;
         let able = component.hosts(self);
+        ensure!(!able.is_empty(), "this cluster has no {component}");
         let named = targets.iter().filter(|target| **target != Target::Group(Group::All));
         for host in named.filter_map(|target| self.fixed_hosts(target)).flatten() {
             ensure!(able.contains(&host), "{component} runs on {}, not on {host}", listed(able));
@@ -220,6 +250,9 @@ impl Shape {
         ] {
             let (least, most) = (range.start(), range.end());
             ensure!(range.contains(&count), "`{key}` is {count}; the limit is {least} to {most}");
+        }
+        if let Some(absent) = self.components.keys().find(|component| component.hosts(self).is_empty()) {
+            bail!("`components`: this cluster has no {absent}");
         }
         let ingress = self.ingress_node;
         ensure!(self.nodes().contains(&ingress), "`ingress-node`: there is no node `{ingress}`");
@@ -242,6 +275,7 @@ impl Shape {
 impl Component {
     pub fn hosts(self, shape: &Shape) -> Vec<Hostname> {
         match self {
+            Self::KubeProxy if shape.kube_proxy == ProxyMode::None => Vec::new(),
             Self::Kubelet | Self::Containerd | Self::KubeProxy => shape.nodes(),
             Self::Etcd => shape.etcd_hosts(),
             _ => shape.control_plane_hosts(),

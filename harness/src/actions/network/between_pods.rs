@@ -53,9 +53,10 @@ struct End {
 }
 
 impl End {
-    fn add_machines(&mut self, cluster: &Cluster, hosts: &[Hostname]) {
-        self.side.ranges.extend(ranges_of(cluster, hosts));
+    async fn add_machines(&mut self, cluster: &Cluster, hosts: &[Hostname]) -> Result<()> {
+        self.side.ranges.extend(ranges_of(cluster, hosts).await?);
         self.members.extend(hosts.iter().map(|host| machine(cluster, *host, host.to_string())));
+        Ok(())
     }
 
     async fn add_pods(&mut self, cluster: &Cluster, pods: &Pods) -> Result<()> {
@@ -77,7 +78,7 @@ impl End {
     async fn add(&mut self, cluster: &Cluster, peer: &Peer) -> Result<()> {
         match peer {
             Peer::Machines(target) => {
-                self.add_machines(cluster, &cluster.resolve(std::slice::from_ref(target)).await?)
+                self.add_machines(cluster, &cluster.resolve(std::slice::from_ref(target)).await?).await?
             }
             Peer::Pods(pods) => self.add_pods(cluster, pods).await?,
             Peer::Service { name, namespace } => {
@@ -113,7 +114,7 @@ impl PodTraffic<'_> {
         }
         match &self.victims {
             Victims::Machines(hosts) => {
-                victims.add_machines(cluster, hosts);
+                victims.add_machines(cluster, hosts).await?;
                 if let Some(peer) = peers.members.iter().find(|peer| peer.node_of_pod().is_none()) {
                     anyhow::bail!(
                         "{} has no pod network of its own; name its machine as the peer",
@@ -167,7 +168,8 @@ impl PodTraffic<'_> {
         let (outgoing, incoming) = (self.direction != Direction::In, self.direction != Direction::Out);
         let filter =
             PodFilter { table: table.name(), victims: victims.side, peers: peers.side, outgoing, incoming };
-        let mut keeper = Keeper::new(cluster, effect.standing(&table, selection), filter);
+        let mut keeper =
+            Keeper::new(cluster, effect.standing(&table, selection), filter, effect.may_hit_twice()).await?;
         keeper.install().await?;
         self.knock(cluster, &victims.members, &peers.members).await?;
 
@@ -177,8 +179,7 @@ impl PodTraffic<'_> {
         until(seconds(40), "a packet to hit the rules", || async {
             let nodes =
                 cluster.shape.nodes().into_iter().filter(|node| cluster.machines.power(*node).0 == Power::On);
-            let count =
-                async |node| anyhow::Ok((node, table.moved_to(cluster.machines.get(node)).counted().await?));
+            let count = async |node| anyhow::Ok((node, keeper.counted(&cluster.machines.get(node)).await?));
             let counts = try_join_all(nodes.map(count)).await?;
             let hit: Vec<_> =
                 counts.iter().filter(|(_, count)| *count > Some(0)).map(|(node, _)| node).collect();

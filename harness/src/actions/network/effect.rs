@@ -40,6 +40,11 @@ pub struct Selection {
 }
 
 impl Effect {
+    /// Whether it does no more to a packet that meets it twice.
+    pub fn may_hit_twice(&self) -> bool {
+        matches!(self, Self::Block(..))
+    }
+
     pub fn describe(&self, packets: &str) -> String {
         match self {
             Self::Block(Mode::Drop, _) => format!("{packets} are dropped"),

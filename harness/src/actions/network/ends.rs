@@ -57,7 +57,7 @@ impl Ends<'_> {
         }
         let (machines, mut parts) = (peer::machines(self.peers), Vec::new());
         if !machines.is_empty() || self.peers.is_empty() {
-            let traffic = Traffic::of(cluster, self.node, &machines, port).await?;
+            let traffic = Traffic::of(cluster, self.node, &machines, port, &effect).await?;
             parts.push(each(traffic, self.every, |traffic| traffic.hit(cluster, direction, &effect)).await?);
         }
         let peers: Vec<_> =

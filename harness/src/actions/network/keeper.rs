@@ -7,11 +7,12 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
-use unkind_agent::protocol::{KnownPods, PodFilter, Standing, Task, standing_file};
+use unkind_agent::protocol::{Call, InsidePods, KnownPods, PodFilter, Standing, Task, standing_file};
 use unkind_agent::wait::limited;
+use unkind_core::vocabulary::ProxyMode;
 
 use crate::actions::prelude::*;
-use crate::cluster::{Cluster, Power};
+use crate::cluster::{API_SERVICE, Cluster, Machine, Power};
 
 const PAUSE: Duration = Duration::from_millis(50);
 
@@ -25,21 +26,52 @@ pub struct Keeper {
     /// By name: the table, and then the daemon that fills it.
     parts: [(String, Standing); 2],
     filter: PodFilter,
+    /// Whether the tables are in the pods' own networks, and not in the nodes'.
+    is_inside: bool,
     /// What each node was last told, and how often it had been stopped by then.
     told: BTreeMap<Hostname, (KnownPods, u32)>,
 }
 
 impl Keeper {
-    pub fn new(cluster: &Arc<Cluster>, mut table: Standing, filter: PodFilter) -> Self {
+    pub async fn new(
+        cluster: &Arc<Cluster>,
+        mut table: Standing,
+        filter: PodFilter,
+        may_hit_twice: bool,
+    ) -> Result<Self> {
         table.filter.iter_mut().for_each(|table| table.groups = vec![Vec::new(); PodFilter::GROUPS]);
-        let follower = Standing { daemon: Some(Task::FollowPods(filter.clone())), ..Standing::default() };
-        let parts = [(filter.table.clone(), table), (format!("{}_pods", filter.table), follower)];
-        Self {
+        // A foreign network may take packets past a node's filters, and IPVS takes them through twice.
+        let is_inside = cluster.network.is_foreign() || cluster.shape.kube_proxy == ProxyMode::Ipvs;
+        let mut follower =
+            Standing { daemon: Some(Task::FollowPods(filter.clone(), None)), ..Standing::default() };
+        if is_inside {
+            // This learns the nodes' own addresses too.
+            cluster.pod_ranges(&[]).await?;
+            let shaping = if let Some(Task::Shape(shaping)) = table.daemon { Some(shaping) } else { None };
+            let inside = InsidePods { table: table.filter.context("no filter")?, shaping, may_hit_twice };
+            let undo = vec![Call::new(Task::RemoveFromPods { table: filter.table.clone() }.command()?)];
+            // Once while the daemon still lets packets out of its queues, and once when it can enter no more pods.
+            table = Standing { undo, ..Standing::default() };
+            follower = Standing {
+                daemon: Some(Task::FollowPods(filter.clone(), Some(Box::new(inside)))),
+                ..table.clone()
+            };
+        }
+        Ok(Self {
             cluster: Arc::downgrade(cluster),
             nodes: cluster.shape.nodes(),
-            parts,
+            parts: [(filter.table.clone(), table), (format!("{}_pods", filter.table), follower)],
             filter,
+            is_inside,
             told: BTreeMap::new(),
+        })
+    }
+
+    /// How many packets it has hit on a node, if it is there.
+    pub async fn counted(&self, node: &Machine) -> Result<Option<u64>> {
+        match self.is_inside {
+            true => node.counted_in_pods(self.filter.table.clone()).await,
+            false => node.counted(self.filter.table.clone()).await,
         }
     }
 
@@ -54,14 +86,26 @@ impl Keeper {
     }
 
     fn known(&self, cluster: &Cluster, here: Hostname) -> KnownPods {
-        let mut known = KnownPods::default();
-        for (node, pod) in cluster.pods.states().pods() {
+        let (mut known, states) = (KnownPods::default(), cluster.pods.states());
+        for (node, pod) in states.pods() {
             known.note(&self.filter, pod, node == here);
             if pod.address.is_none() && self.filter.peers.includes(pod) {
-                // A node speaks to its own pods from the first address of their range.
-                let gateway = cluster.network.pod_range(node).hosts().next();
-                known.peer_hosts.extend(gateway.into_iter().chain([cluster.machines.slot.address(node)]));
+                known.peer_hosts.extend(cluster.network.addresses_of(node));
             }
+        }
+        if !self.is_inside {
+            return known;
+        }
+        let pods = || states.pods().filter(|(_, pod)| pod.pid.is_some());
+        pods().filter_map(|(_, pod)| pod.address).for_each(|pod| known.note_by_range(&self.filter, pod));
+        let address = |node| cluster.machines.slot.address(node);
+        let api_servers = Vec::from_iter(cluster.shape.control_plane_hosts().into_iter().map(address));
+        known.note_service(&self.filter, *API_SERVICE.ip(), &api_servers);
+        for service in cluster.directory.services() {
+            let Some((front, selector)) = service.address.zip(service.pods) else { continue };
+            let servers = pods().filter(|(_, pod)| pod.is_in(&selector));
+            let servers = Vec::from_iter(servers.map(|(node, pod)| pod.address.unwrap_or(address(node))));
+            known.note_service(&self.filter, front, &servers);
         }
         known
     }
@@ -107,7 +151,7 @@ impl Keeper {
                     machine.uninstall(name).await?;
                 }
             }
-            ensure!(machine.counted(self.filter.table.clone()).await?.is_none(), "the rules are still there");
+            ensure!(self.counted(&machine).await?.is_none(), "the rules are still there");
             Ok(())
         };
         try_join_all(on.into_iter().map(clear)).await?;

@@ -16,11 +16,6 @@ impl FaultFilter {
         Self { machine: machine.clone(), serial: machines.serial() }
     }
 
-    /// The same fault's table on another machine.
-    pub fn moved_to(&self, machine: Machine) -> Self {
-        Self { machine, serial: self.serial }
-    }
-
     pub fn name(&self) -> String {
         format!("unkind_{}", self.serial)
     }

@@ -38,7 +38,7 @@ use crate::cluster::slot::{SLOTS, Slot};
 use crate::cluster::teller::Teller;
 use crate::cluster::tools::Tools;
 use crate::engine::Engine;
-use crate::supply::{Parts, Supply};
+use crate::supply::{Addon, Parts, Supply};
 
 /// All that decides what a cluster is.
 #[derive(Clone)]
@@ -202,13 +202,19 @@ impl Builder {
             self.await_balancer().await?;
         }
         cluster.disks.offer_class().await?;
-        if shape.network == Network::Cilium {
-            phases.reach(Phase::Cilium);
-            self.networking().install_cilium(&self.supply).await?;
+        if shape.network != Network::Routed {
+            self.networking().learn_allotted_ranges().await?;
+        }
+        if let Some(name) = shape.network.addon() {
+            phases.reach(Phase::Network);
+            self.networking().install(&self.supply.addon(Addon::network(name)?).await?).await?;
         }
         for (component, build) in &shape.components {
             let program = self.supply.program(*component, build).await?;
-            await_working(api, shape).await?;
+            match shape.left_to_setup() {
+                None => await_working(api, shape).await?,
+                Some(_) => drop(until(seconds(120), "the API server", || api.get("/readyz")).await?),
+            }
             phases.reach(Phase::Components);
             cluster.components.swap(*component, &component.hosts(shape), &program).await?;
             until(seconds(120), "the API server", || api.get("/readyz")).await?;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use unkind_agent::files::write_private;
 use unkind_agent::wait::{seconds, until};
-use unkind_core::vocabulary::Hostname;
+use unkind_core::vocabulary::{Component, Hostname};
 
 use super::kind_config::kind_config;
 use super::likeness::Likenesses;
@@ -104,7 +104,7 @@ async fn proxy_pods(cluster: &Cluster) -> Result<Vec<Value>> {
         let pods = cluster.api.get(&format!("{SYSTEM_PODS}?labelSelector=k8s-app%3Dkube-proxy")).await?;
         let placed: Vec<_> =
             items(&pods).iter().filter(|pod| pod["spec"]["nodeName"].is_string()).map(unborn).collect();
-        ensure!(placed.len() == cluster.shape.nodes().len(), "a node has none");
+        ensure!(placed.len() == Component::KubeProxy.hosts(&cluster.shape).len(), "a node has none");
         Ok(placed)
     })
     .await

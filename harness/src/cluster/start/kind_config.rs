@@ -95,7 +95,11 @@ pub fn kind_config(outfit: &Outfit) -> Result<String> {
     config["kind"] = "Cluster".into();
     config["apiVersion"] = "kind.x-k8s.io/v1alpha4".into();
     config["nodes"] = outfit.shape.nodes().into_iter().map(node).collect();
-    config["networking"] =
-        json!({"disableDefaultCNI": true, "podSubnet": network::PODS, "serviceSubnet": network::SERVICES});
+    config["networking"] = json!({
+        "disableDefaultCNI": true,
+        "podSubnet": network::PODS,
+        "serviceSubnet": network::SERVICES,
+        "kubeProxyMode": outfit.shape.kube_proxy,
+    });
     Ok(serde_yaml::to_string(&config)?)
 }

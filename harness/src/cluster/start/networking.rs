@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::Node;
 use serde_json::json;
 use unkind_agent::protocol::Standing;
 use unkind_agent::protocol::filter::{Clause, End, Hook, Kind, Table};
 use unkind_agent::wait::{seconds, until};
-use unkind_core::vocabulary::{Hostname, Network};
+use unkind_core::vocabulary::{Hostname, Network, ProxyMode};
 
+use crate::cluster::addons::COREDNS;
 use crate::cluster::api::Patch;
 use crate::cluster::handles::Cluster;
 use crate::cluster::network::PODS;
-use crate::cluster::objects::addon;
-use crate::supply::Supply;
+use crate::supply::Fetched;
 
 fn masquerade() -> Standing {
     let leaving = [Clause::Address(End::Source, PODS), Clause::NotAddress(End::Destination, PODS)];
@@ -38,9 +38,9 @@ pub struct Networking<'a> {
 }
 
 impl Networking<'_> {
-    /// Cilium takes the ranges that Kubernetes allots. They are noted now, since a fault must know
+    /// Many networks take the ranges that Kubernetes allots. They are noted now, since a fault must know
     /// them while the API is down.
-    async fn learn_allotted_ranges(&self) -> Result<()> {
+    pub async fn learn_allotted_ranges(&self) -> Result<()> {
         let mut ranges = BTreeMap::new();
         for node in self.cluster.shape.nodes() {
             let what = format!("the pod range of {node}");
@@ -54,11 +54,11 @@ impl Networking<'_> {
         Ok(())
     }
 
-    /// Cilium is left for later, since it is installed through the API.
+    /// Any other than the routed one is left for later, since it is installed through the API.
     pub async fn prepare_pod_network(&self) -> Result<()> {
         match self.cluster.shape.network {
             Network::Routed => self.write_cni_config(&self.cluster.shape.nodes()).await,
-            Network::Cilium => Ok(()),
+            _ => Ok(()),
         }
     }
 
@@ -69,19 +69,20 @@ impl Networking<'_> {
             let ipam = json!({
                 "type": "host-local",
                 "subnet": range,
-                // The last few are left to the model of Cilium.
+                // The last few are left to a model.
                 "rangeEnd": range.hosts().nth_back(4),
                 "routes": [{"dst": "0.0.0.0/0"}],
                 "dataDir": "/run/cni-ipam",
             });
-            let mtu = if self.cluster.shape.network == Network::Cilium { 1450 } else { 1500 };
+            let model = self.cluster.network.model.get();
+            let mtu = model.map_or(1500, |model| model.mtu);
             let config = json!({"cniVersion": "0.3.1", "name": "unkind", "plugins": [
                 {"type": "ptp", "mtu": mtu, "ipam": ipam},
                 {"type": "portmap", "capabilities": {"portMappings": true}},
             ]});
             let machine = self.cluster.machines.get(node);
-            // Cilium masquerades too.
-            if self.egress || self.cluster.shape.network == Network::Cilium {
+            // So does what a model stands for.
+            if self.egress || model.is_some() {
                 machine.install("0-masquerade", masquerade()).await?;
             }
             machine.write_text("/etc/cni/net.d/10-unkind.conflist", &config.to_string()).await
@@ -102,30 +103,19 @@ impl Networking<'_> {
         self.cluster.api.patch(map, Patch::Merge, &json!({"data": {"Corefile": corefile}})).await?;
         // With the stock period, one early miss would add ten seconds to every start.
         let container = json!({"name": "coredns", "readinessProbe": {"periodSeconds": 1}});
-        let deployment = "/apis/apps/v1/namespaces/kube-system/deployments/coredns";
         let strategy = json!({"type": "Recreate", "rollingUpdate": null});
         let patch =
             json!({"spec": {"strategy": strategy, "template": {"spec": {"containers": [container]}}}});
-        self.cluster.api.patch(deployment, Patch::Strategic, &patch).await.map(drop)
+        self.cluster.api.patch(COREDNS, Patch::Strategic, &patch).await.map(drop)
     }
 
-    /// Real Cilium where the source has it, and the model elsewhere.
-    pub async fn install_cilium(&self, supply: &Supply) -> Result<()> {
-        self.learn_allotted_ranges().await?;
-        let Some(cilium) = supply.cilium().await? else {
-            self.cluster.network.model.get_or_init(|| "cilium");
+    pub async fn install(&self, network: &Fetched) -> Result<()> {
+        if let Some(model) = &network.addon.model {
+            let has_proxy = self.cluster.shape.kube_proxy != ProxyMode::None;
+            ensure!(has_proxy, "{} cannot serve Services in kube-proxy's place", network.addon.title);
+            self.cluster.network.model.get_or_init(|| model.clone());
             self.write_cni_config(&self.cluster.shape.nodes()).await?;
-            return self.cluster.objects.apply(&addon("cilium-model", &[])?, None).await.map(drop);
-        };
-        for archive in &cilium.images {
-            self.cluster.machines.import_image(archive, &self.cluster.shape.nodes()).await?;
         }
-        let values = cilium.values.iter().flat_map(|value| ["--set", value]);
-        let helm = self.cluster.tools.helm(&supply.helm().await?).args([
-            "install",
-            "cilium",
-            "--namespace=kube-system",
-        ]);
-        helm.arg(&cilium.chart).args(values).run().await.map(drop)
+        self.cluster.objects.await_ready(&self.cluster.install(network).await?).await
     }
 }

@@ -12,7 +12,7 @@ pub enum Phase {
     Etcd,
     ControlPlane,
     Nodes,
-    Cilium,
+    Network,
     Components,
     Pods,
 }
@@ -24,7 +24,7 @@ impl fmt::Display for Phase {
             Self::Etcd => "restoring etcd",
             Self::ControlPlane => "starting the control plane",
             Self::Nodes => "joining the nodes",
-            Self::Cilium => "installing Cilium",
+            Self::Network => "installing the pod network",
             Self::Components => "swapping components",
             Self::Pods => "waiting for the system's pods and the set-up",
         })

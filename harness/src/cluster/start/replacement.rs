@@ -18,7 +18,7 @@ pub async fn replace_worker(cluster: &Cluster, host: Hostname) -> Result<()> {
     for archive in cluster.machines.images_of(host) {
         machine.import_image(&archive).await?;
     }
-    if !cluster.network.has_real_cilium() {
+    if !cluster.network.is_foreign() {
         Networking { cluster, egress: cluster.spares.outfit.egress }.write_cni_config(&[host]).await?;
     }
     cluster.api_proxy.equip(host).await?;

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::ResourceExt;
 use unkind_agent::wait::{seconds, until};
-use unkind_core::vocabulary::{Network, Shape};
+use unkind_core::vocabulary::Shape;
 
 use crate::cluster::answer::items;
 use crate::cluster::api::{Api, SYSTEM_PODS};
@@ -16,13 +16,12 @@ pub async fn await_working(api: &Api, shape: &Shape) -> Result<()> {
     until(seconds(240), "the cluster", || works(api, shape)).await
 }
 
-async fn works(api: &Api, shape: &Shape) -> Result<()> {
+pub async fn works(api: &Api, shape: &Shape) -> Result<()> {
     let count = shape.nodes().len();
     let pods: Vec<Pod> = api.read_all(&format!("{SYSTEM_PODS}?labelSelector=k8s-app")).await?;
     if let Some((why, _)) = pods.iter().find_map(readiness::trouble) {
         bail!(why);
     }
-    let cilium = if shape.network == Network::Cilium { count } else { 0 };
     // The set-up runs meanwhile, and may scale or delete these.
     let apps = async |kind: &str, app: &str| {
         let system = "/apis/apps/v1/namespaces/kube-system";
@@ -30,7 +29,7 @@ async fn works(api: &Api, shape: &Shape) -> Result<()> {
     };
     let proxies = count * apps("daemonsets", "kube-proxy").await?.len().min(1);
     let dns: i64 = apps("deployments", "kube-dns").await?.iter().map(readiness::Workload::replicas).sum();
-    for (app, wanted) in [("kube-proxy", proxies), ("kube-dns", dns.try_into()?), ("cilium", cilium)] {
+    for (app, wanted) in [("kube-proxy", proxies), ("kube-dns", dns.try_into()?)] {
         let is_of_app = |pod: &&Pod| pod.labels().get("k8s-app").is_some_and(|label| label == app);
         let ready = pods.iter().filter(is_of_app).filter(|pod| readiness::is_ready_pod(pod));
         ensure!(ready.count() >= wanted, "{app} has too few pods");

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::net::{IpAddr, SocketAddr, SocketAddrV4, TcpStream};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 use tokio::net::TcpSocket;
 use tokio::sync::Mutex;
 use unkind_core::vocabulary::{Client, Component};
 
 use crate::inside::containers::{container_of, inventory, relabelled, signal_container, task_ids};
-use crate::inside::processes::{all_pids, children, enter_network, send_unless_gone};
+use crate::inside::processes::{all_pids, children, in_network, send_unless_gone};
 use crate::protocol::{Inventory, Sandbox, Signal};
 
 /// A process of some clients.
@@ -50,9 +50,7 @@ impl Owner {
 
     /// A socket in its network, whose packets meet the same faults and policies as its own.
     pub fn new_socket(&self) -> Result<TcpSocket> {
-        let pid = self.pid;
-        let inside = std::thread::spawn(move || enter_network(pid).and_then(|()| Ok(TcpSocket::new_v4()?)));
-        inside.join().map_err(|_| anyhow!("a thread failed"))?
+        in_network(self.pid, || Ok(TcpSocket::new_v4()?))
     }
 
     pub fn kill(&self) -> Result<()> {

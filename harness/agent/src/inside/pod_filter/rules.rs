@@ -58,6 +58,35 @@ pub fn groups(filter: &PodFilter, known: &KnownPods) -> [Vec<Rule>; PodFilter::G
     ]
 }
 
+/// The same for the network of one pod, in which a Service's address is never translated.
+pub fn groups_inside(
+    filter: &PodFilter,
+    known: &KnownPods,
+    pod: Ipv4Addr,
+    may_hit_twice: bool,
+) -> [Vec<Rule>; PodFilter::GROUPS] {
+    use Clause::{Address, Return, Select};
+    use End::{Destination, Source};
+    let mut filter = filter.clone();
+    filter.peers.ranges.extend(filter.peers.services.drain(..).map(Ipv4Net::from));
+    let mut groups = groups(&filter, &KnownPods { here: [pod].into(), ..known.clone() });
+    let of = |end, addresses: &BTreeSet<Ipv4Addr>, then| rules(end, addresses.iter().copied(), then);
+    // The sender cannot tell where a Service with pods of both kinds will take a packet, but the receiver knows its source.
+    let again = |senders| if may_hit_twice { of(Source, senders, Select) } else { Vec::new() };
+    let (victims, peers) = (&known.victim_services, &known.peer_services);
+    let first = [
+        vec![vec![Address(Source, pod.into()), Address(Destination, pod.into()), Return]],
+        [of(Destination, peers, Select), of(Destination, victims, Return)].concat(),
+        of(Destination, victims, Select),
+        [again(&known.peers), of(Source, victims, Return)].concat(),
+        again(&known.victims),
+    ];
+    for (group, first) in groups.iter_mut().zip(first) {
+        group.splice(..0, first);
+    }
+    groups
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -73,11 +102,15 @@ mod tests {
 
     fn selects(groups: &[Vec<Rule>], group: usize, from: Ipv4Addr, to: Ipv4Addr) -> bool {
         for rule in &groups[group] {
-            let [Clause::Address(end, range), then] = rule[..] else { panic!("{rule:?}") };
-            match then {
-                _ if !range.contains(if end == End::Source { &from } else { &to }) => {}
+            let [conditions @ .., then] = &rule[..] else { panic!("{rule:?}") };
+            let holds = |condition: &Clause| match condition {
+                Clause::Address(end, range) => range.contains(if *end == End::Source { &from } else { &to }),
+                other => panic!("{other:?}"),
+            };
+            match *then {
+                _ if !conditions.iter().all(holds) => {}
                 Clause::Jump(next) if !selects(groups, next, from, to) => {}
-                _ => return then != Clause::Return,
+                _ => return *then != Clause::Return,
             }
         }
         false
@@ -112,6 +145,33 @@ mod tests {
                     usize::from(is_meant),
                     "{from} to {to}: {known:?}"
                 );
+            }
+            let front = |pod: Ipv4Addr| Ipv4Addr::new(10, 96, pod.octets()[2], pod.octets()[3]);
+            let mut fronted = known.clone();
+            PODS.into_iter().for_each(|pod| fronted.note_service(&filter, front(pod), &[pod]));
+            for (from, to) in
+                PODS.into_iter().flat_map(|from| PODS.map(|to| (from, to))).filter(|(from, to)| from != to)
+            {
+                let is_meant = (outgoing && are_ends(from, to)) || (incoming && are_ends(to, from));
+                let at = |known, pod, twice, from, to| {
+                    selects(&groups_inside(&filter, known, pod, twice), 0, from, to)
+                };
+                // Straight, to a Service, and back from one.
+                for (sent_to, seen_from) in [(to, from), (front(to), from), (to, front(from))] {
+                    let hits =
+                        [at(&fronted, from, false, from, sent_to), at(&fronted, to, false, seen_from, to)];
+                    let hits = hits.into_iter().filter(|is_hit| *is_hit).count();
+                    assert_eq!(
+                        hits,
+                        usize::from(is_meant),
+                        "{from} to {sent_to}, as from {seen_from}: {known:?}"
+                    );
+                }
+                if !everybody {
+                    let is_blocked =
+                        at(&known, from, true, from, front(to)) || at(&known, to, true, from, to);
+                    assert_eq!(is_blocked, is_meant, "{from} to a Service that may lead to {to}: {known:?}");
+                }
             }
         }
     }
