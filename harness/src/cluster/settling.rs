@@ -36,6 +36,12 @@ enum Progress {
     Hopeless(String),
 }
 
+/// Under `FallbackToLogsOnError`, a container's last message is only a longer piece of its log.
+fn with_message(log: &str, message: &str) -> String {
+    let repeats = log.lines().any(|line| !line.is_empty() && message.lines().any(|other| other == line));
+    if repeats { log.to_owned() } else { format!("{log}{message}") }
+}
+
 impl Settling<'_> {
     /// Each object has the whole limit from when the one before it is ready.
     pub async fn wait(&self, paths: &[String]) -> Result<()> {
@@ -106,7 +112,7 @@ impl Settling<'_> {
         );
         let log = self.api.send(Method::GET, &path, None).await?;
         let log =
-            String::from_utf8_lossy(&log.body).into_owned() + last.message.as_deref().unwrap_or_default();
+            with_message(&String::from_utf8_lossy(&log.body), last.message.as_deref().unwrap_or_default());
         let path =
             format!("/api/v1/namespaces/{namespace}/events?fieldSelector=involvedObject.name%3D{name}");
         let mut events: Vec<Event> = self.api.read_all(&path).await?;
@@ -130,5 +136,16 @@ impl Settling<'_> {
         let last = events.unwrap_or_default().into_iter().max_by_key(|event| event.last_timestamp.clone());
         let told = last.and_then(|last| last.involved_object.name.zip(last.message));
         told.map(|(name, message)| format!("; the last warning, for {name}: {message}")).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_last_message_is_quoted_unless_it_repeats_the_log() {
+        assert_eq!(with_message("b\nc\n", "a\nb\nc"), "b\nc\n");
+        assert_eq!(with_message("b\n", "no such file"), "b\nno such file");
     }
 }
