@@ -4,11 +4,11 @@ about: >
   Packets to etcd are dropped, and the kubelets are restarted one by one. The story says that
   containers restart and the ingress answers 503. Here every hop keeps answering and no container
   restarts. Mount errors do appear, after some 95s, because no pod's token can be issued. Only in
-  some runs do they name a ConfigMap too, as the story's do. In the control etcd stays up, and the
-  mount errors go with it.
+  some runs do they name a ConfigMap too, as the story's do. In the first control etcd stays up, and the
+  mount errors go with it. The second has a DNS cache on each node, as the story does, and kube-proxy's nftables mode.
 tags: [incident, etcd, kubelet]
-params: {etcd-packets: dropped, kube-proxy: iptables}
-controls: [{etcd-packets: delivered}]
+params: {etcd-packets: dropped, kube-proxy: iptables, dns: direct}
+controls: [{etcd-packets: delivered}, {kube-proxy: nftables, dns: cached}]
 cluster: {base: external-etcd, kube-proxy: $kube-proxy}
 setup:
   - addon: ingress
@@ -33,6 +33,7 @@ always:
   web.killed: 0
   web.restarted: 0
 steps:
+  - {name: each node gets a DNS cache, when: {dns: cached}, do: {addon: node-local-dns}}
   - name: etcd is unreachable
     when: {etcd-packets: dropped}
     do: {partition: {node: control-plane, from: etcd}}

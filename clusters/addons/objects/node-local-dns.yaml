@@ -37,14 +37,14 @@ spec:
       priorityClassName: system-node-critical
       tolerations: [{operator: Exists}]
       terminationGracePeriodSeconds: 1
-      initContainers:
+      containers:
         - name: divert
           image: unkind.local/tools:1
           command: [/opt/unkind/agent, '"divert-dns"']
           env: [{name: NODE_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}]
           securityContext: {capabilities: {add: [NET_ADMIN]}}
+          startupProbe: {exec: {command: [test, -e, /tmp/ready]}, periodSeconds: 1, failureThreshold: 120}
           volumeMounts: [{name: agent, mountPath: /opt/unkind, readOnly: true}]
-      containers:
         - name: node-cache
           image: $coredns
           args: [-conf, /etc/coredns/Corefile]

@@ -55,3 +55,9 @@ steps:
     within: 3s
     for: 2s
     expect: {name.timeout: 100%}
+  - {heal: no cache}
+  - name: CoreDNS answers again
+    do: {kubectl: delete daemonset node-local-dns --namespace kube-system --cascade=foreground}
+    within: 5s
+    for: 2s
+    expect: {name.errors: 0}

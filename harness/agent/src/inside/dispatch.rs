@@ -11,9 +11,9 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 
 use super::output::{announce, print, relay};
 use super::{
-    api_proxy, cilium_model, clocks, containers, cri, csi, disks, dns, filing, filter, images, leader_label,
-    logs, pod_filter, pressure, processes, routing, sample_controller, samplers, scrape, standing,
-    supervisor, tools, vitals, webhook,
+    api_proxy, cilium_model, clocks, containers, cri, csi, disks, dns_diversion, filing, filter, images,
+    leader_label, logs, pod_filter, pressure, processes, routing, sample_controller, samplers, scrape,
+    standing, supervisor, tools, vitals, webhook,
 };
 use crate::files::Files;
 use crate::kernel::survey::Survey;
@@ -113,7 +113,7 @@ async fn perform(task: Task) -> Result<()> {
         Task::ResetClocks => print(&clocks::reset().await?),
         Task::CountClocks(shift) => print(&clocks::count(shift).await?),
         Task::Webhook => webhook::serve().await,
-        Task::DivertDns => dns::divert(),
+        Task::DivertDns => dns_diversion::run().await,
         Task::LabelLeader => leader_label::run().await,
         Task::CiliumModel => cilium_model::run().await,
         Task::SampleController => sample_controller::run().await,

@@ -10,10 +10,8 @@ use hickory_proto::rr::{Name, RData, Record, RecordType};
 use nix::sys::socket::{setsockopt, sockopt};
 use tokio::net::UdpSocket;
 
-use super::filter;
 use super::output::announce;
-use crate::protocol::filter::{Clause, End, Hook, Kind, Protocol, Table};
-use crate::protocol::{CLUSTER_DNS, Lie, Relay};
+use crate::protocol::{Lie, Relay};
 use crate::wait::{limited, seconds};
 
 async fn exchange(question: &[u8], server: SocketAddrV4, mark: Option<u32>) -> std::io::Result<Vec<u8>> {
@@ -48,21 +46,6 @@ fn own_resolver() -> Result<SocketAddrV4> {
     let settings = std::fs::read_to_string("/etc/resolv.conf")?;
     let first = settings.lines().find_map(|line| line.strip_prefix("nameserver")?.trim().parse().ok());
     Ok(SocketAddrV4::new(first.context("/etc/resolv.conf names no IPv4 server")?, 53))
-}
-
-/// It comes after a fault's relay, and before kube-proxy's rules.
-pub fn divert() -> Result<()> {
-    const TABLE: &str = "unkind_node_local_dns";
-    let cache = SocketAddrV4::new(std::env::var("NODE_IP")?.parse()?, 53);
-    let rule = |protocol| {
-        let asked = Clause::Address(End::Destination, CLUSTER_DNS.into());
-        vec![asked, Clause::Protocol(protocol), Clause::Port(End::Destination, 53), Clause::Redirect(cache)]
-    };
-    let (hooks, rules) = ([Hook::Prerouting, Hook::Output], vec![rule(Protocol::Udp), rule(Protocol::Tcp)]);
-    match filter::counted(TABLE)? {
-        Some(_) => Ok(()),
-        None => filter::add(&Table::new(TABLE, Kind::Nat, &hooks, -105, rules)),
-    }
 }
 
 impl Relay {

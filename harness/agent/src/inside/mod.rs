@@ -11,6 +11,7 @@ mod csi;
 mod disks;
 mod dispatch;
 mod dns;
+mod dns_diversion;
 mod filing;
 mod filter;
 mod http_client;
