@@ -6,7 +6,7 @@ about: >
   deleted, and packets went to their addresses for hours. Here they only leave the Service, so their answers show
   where the packets go. https://github.com/kubernetes/kubernetes/issues/139628
 tags: [bug, kube-proxy]
-matrix: {kubernetes: [1.30.3, 1.34.3]}
+matrix: {kubernetes: [1.32.2, 1.32.3]}
 setup:
   - apply: workloads/idle.yaml
 probes:
@@ -17,11 +17,12 @@ steps:
     do: {patch: {object: service/kube-dns, namespace: kube-system, with: {spec: {selector: {k8s-app: none}}}}}
     within: 15s
     for: 3s
-    expect: {fresh.errors: 100%}
+    # With the bug, a new socket that happens to get an earlier one's port gets its entry too.
+    expect: {fresh.errors: 90%..}
   - name: the kept socket
     within: 5s
     for: 10s
     expect: {fresh.errors: 100%, kept.errors: 100%}
     broken:
       versions: {kubernetes: ">=1.32.3, <1.37.0"}
-      expect: {fresh.errors: 100%, kept.ok: 90%.., kept.left: true}
+      expect: {fresh.errors: 90%.., kept.ok: 90%.., kept.left: true}
