@@ -7,7 +7,7 @@ use unkind_core::vocabulary::Pods;
 use super::act::all;
 use super::overlaps::FaultId;
 use super::prelude::*;
-use crate::cluster::{Cluster, Power};
+use crate::cluster::Cluster;
 
 /// A process can have only one tracer, so all the faults on a machine share one daemon.
 const DAEMON: &str = "clocks";
@@ -86,7 +86,7 @@ impl Clock {
         cluster.pods.hosting(&pods)?;
         let containers = cluster.pods.choose(pods, self.container.as_deref().map(Into::into));
         let hosts = cluster.resolve(&self.node).await?.into_iter();
-        let running = hosts.filter(|host| cluster.machines.power(*host).0 == Power::On);
+        let running = hosts.filter(|host| cluster.machines.is_on(*host));
         Ok(running.map(|host| (host, Processes::In(containers.clone()))).collect())
     }
 }

@@ -151,7 +151,7 @@ async fn on_machine<F: Future<Output = Result<()>>>(
     host: Hostname,
     check: impl Fn() -> F,
 ) -> Grip {
-    if cluster.machines.power(host).0 != Power::On {
+    if !cluster.machines.is_on(host) {
         return Grip::Firm;
     }
     match until(LIMIT, "it", check).await {

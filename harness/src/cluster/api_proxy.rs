@@ -15,7 +15,7 @@ use unkind_agent::wait::{seconds, until};
 use unkind_core::vocabulary::{Client, Hostname};
 
 use super::machine::Machine;
-use super::machines::{Machines, Power};
+use super::machines::Machines;
 use super::network::PODS;
 use super::pki::{self, Identity, Pki};
 
@@ -133,8 +133,7 @@ impl ApiProxy {
 
     /// Fails if one has died, since then calls were neither passed nor counted.
     pub async fn verify(&self) -> Result<()> {
-        let is_due =
-            |node: &Hostname| self.is_installed.get().is_some() && self.machines.power(*node).0 == Power::On;
+        let is_due = |node: &Hostname| self.is_installed.get().is_some() && self.machines.is_on(*node);
         let verify = async |node| {
             let machine = self.machines.get(node);
             until(seconds(10), &format!("the API's proxy on {node}"), || machine.verify(GATE)).await

@@ -23,7 +23,7 @@ use super::api::{Api, Patch};
 use super::changes::Change;
 use super::location::Location;
 use super::machine::Machine;
-use super::machines::{Machines, Power};
+use super::machines::Machines;
 use super::outfit::KUBECONFIG;
 
 const STORAGE: &str = "/apis/storage.k8s.io/v1";
@@ -48,7 +48,7 @@ impl Disks {
     }
 
     fn is_on(&self, host: &Hostname) -> bool {
-        self.machines.power(*host).0 == Power::On
+        self.machines.is_on(*host)
     }
 
     /// Takes the place of kind's class. Without zones it binds at once, so a pod may name its own node.

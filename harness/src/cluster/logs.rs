@@ -32,7 +32,7 @@ impl LogSaver {
             self.save_log(&folder.join("console.log"), &console)?;
         }
         // A machine that the scenario left stopped or frozen still has its logs.
-        if self.machines.power(machine.host).0 != Power::On {
+        if !self.machines.is_on(machine.host) {
             self.machines.set_power(machine.host, Power::On).await?;
         }
         let mut logs = machine.stream::<Log>(Task::Logs);

@@ -129,6 +129,10 @@ impl Machines {
         self.state().has_disks = true;
     }
 
+    pub fn is_on(&self, host: Hostname) -> bool {
+        self.power(host).0 == Power::On
+    }
+
     pub fn has_disks(&self) -> bool {
         self.state().has_disks
     }
@@ -214,7 +218,7 @@ impl Machines {
             "org.freedesktop.login1.Manager",
         ];
         let machine = self.get(host);
-        ensure!(self.power(host).0 == Power::On, "{host} is already stopped or frozen");
+        ensure!(self.is_on(host), "{host} is already stopped or frozen");
         until(seconds(30), "logind and the kubelet", || async {
             let holders = machine.run(&[&LOGIND[..], &["ListInhibitors"]].concat()).await?;
             ensure!(holders.contains("kubelet"), "no kubelet on {host} waits for a shutdown");

@@ -1,16 +1,16 @@
 //! Finding out where a pod network puts its pods, and which way their packets go. None of it needs the API.
 
+use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::PoisonError;
 
 use anyhow::Result;
 use futures::future::try_join_all;
 use ipnet::Ipv4Net;
-use unkind_agent::protocol::{CLUSTER_DNS, Trace};
+use unkind_agent::protocol::{CLUSTER_DNS, Routing, Trace};
 use unkind_core::vocabulary::Hostname;
 
 use super::handles::Cluster;
-use super::machines::Power;
 use super::network::Passage;
 use super::pod_ranges::Evidence;
 
@@ -25,14 +25,10 @@ struct Sender {
 }
 
 impl Cluster {
-    fn is_on(&self, host: Hostname) -> bool {
-        self.machines.power(host).0 == Power::On
-    }
-
     /// The system's own come first, since no policy of the scenario's holds their packets back.
     fn senders(&self) -> Vec<Sender> {
         let states = self.pods.states();
-        let mut pods = Vec::from_iter(states.pods().filter(|(node, _)| self.is_on(*node)));
+        let mut pods = Vec::from_iter(states.pods().filter(|(node, _)| self.machines.is_on(*node)));
         pods.sort_by_key(|(_, pod)| pod.namespace != "kube-system");
         let senders = pods
             .iter()
@@ -69,20 +65,24 @@ impl Cluster {
         }
     }
 
+    /// A node that is not on keeps what was last read. Only a foreign network's are read at all.
+    pub async fn learn_routing(&self) -> Result<BTreeMap<Hostname, Routing>> {
+        let nodes = self.shape.nodes().into_iter();
+        let nodes = nodes.filter(|node| self.network.is_foreign() && self.machines.is_on(*node));
+        let read = async |node| anyhow::Ok((node, self.machines.get(node).routing().await?));
+        let read = try_join_all(nodes.map(read)).await?;
+        let mut known = self.network.routing.lock().unwrap_or_else(PoisonError::into_inner);
+        known.extend(read);
+        Ok(known.clone())
+    }
+
     /// The addresses of these machines' pods, and those from which they speak to pods.
     pub async fn pod_ranges(&self, hosts: &[Hostname]) -> Result<Vec<Ipv4Net>> {
         let nodes = hosts.iter().copied().filter(|host| host.is_node());
         let Some(allotted) = self.network.allotted.get().filter(|_| self.network.is_foreign()) else {
             return Ok(nodes.map(|node| self.network.pod_range(node)).collect());
         };
-        let read = async |node| anyhow::Ok((node, self.machines.get(node).routing().await?));
-        let read =
-            try_join_all(self.shape.nodes().into_iter().filter(|node| self.is_on(*node)).map(read)).await?;
-        let routing = {
-            let mut known = self.network.routing.lock().unwrap_or_else(PoisonError::into_inner);
-            known.extend(read);
-            known.clone()
-        };
+        let routing = self.learn_routing().await?;
         let states = self.pods.states();
         let pods =
             Vec::from_iter(states.pods().filter_map(|(node, pod)| Some((node, pod.pid.and(pod.address)?))));

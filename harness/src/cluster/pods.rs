@@ -20,7 +20,7 @@ use unkind_core::vocabulary::{Hostname, Pods};
 use super::api::Api;
 use super::changes::Change;
 use super::location::Location;
-use super::machines::{Machines, Power};
+use super::machines::Machines;
 use super::pod_states::PodStates;
 
 const PAUSE: Duration = Duration::from_millis(100);
@@ -56,10 +56,7 @@ impl LivePods {
             // A frozen node has been silent through no fault of its own.
             let since = heard.and(heard.max(self.machines.resumed(node)));
             let is_silent = since.is_some_and(|since| since.elapsed() > SILENCE);
-            ensure!(
-                !is_silent || self.machines.power(node).0 != Power::On,
-                "the runtime on {node} cannot be observed"
-            );
+            ensure!(!is_silent || !self.machines.is_on(node), "the runtime on {node} cannot be observed");
         }
         Ok(())
     }
@@ -143,7 +140,7 @@ impl LivePods {
         loop {
             sleep(PAUSE).await;
             let news = self.states().relabelled(node);
-            if news != told && self.machines.power(node).0 == Power::On {
+            if news != told && self.machines.is_on(node) {
                 let (machine, text) = (self.machines.get(node), serde_json::to_string(&news)?);
                 // The scenario may be stopping this node. It is told when it is back.
                 if limited(seconds(5), "the node", machine.write_text(LABELS_FILE, &text)).await.is_ok() {

@@ -11,7 +11,7 @@ use unkind_core::moment::Moment;
 use unkind_core::vocabulary::Hostname;
 
 use super::vantage::Post;
-use crate::cluster::{Machines, Power};
+use crate::cluster::Machines;
 
 /// The slowest pace of an agent whose samples are merged, since their delay adds to the probe's.
 const REPORTS: Duration = Duration::from_millis(100);
@@ -43,7 +43,7 @@ pub fn merged(machines: &Machines, samplers: Vec<(Hostname, Sampler)>, cadence: 
                 seen.extend(item.seen);
             }
             // Nothing is written on a machine that is off or frozen.
-            if machines.power(*host).0 != Power::On {
+            if !machines.is_on(*host) {
                 *heard = Some(Moment::now());
             }
             if heard.is_none_or(|heard: Moment| heard.elapsed() > SILENCE) {

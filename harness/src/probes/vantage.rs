@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use unkind_agent::protocol::Sandbox;
 use unkind_core::vocabulary::{Hostname, Pods, Selector, Shape, Target};
 
-use crate::cluster::{Cluster, Power};
+use crate::cluster::Cluster;
 
 /// A machine, or with `{pod: PODS}` the network namespace of one of them that runs.
 #[derive(Clone, Debug)]
@@ -95,7 +95,7 @@ impl Posting {
 
     /// The place to use now, if there is any.
     pub fn post(&mut self, cluster: &Cluster) -> Option<Post> {
-        let is_on = |host: &Hostname| cluster.machines.power(*host).0 == Power::On;
+        let is_on = |host: &Hostname| cluster.machines.is_on(*host);
         match self {
             Self::Machines(hosts) => {
                 if !hosts.first().is_some_and(is_on) {

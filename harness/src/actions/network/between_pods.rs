@@ -15,7 +15,7 @@ use super::peer::Peer;
 use super::table::FaultFilter;
 use super::traffic::{Direction, ranges_of};
 use crate::actions::prelude::*;
-use crate::cluster::{Cluster, Power};
+use crate::cluster::Cluster;
 
 pub enum Victims {
     Pods(Pods),
@@ -139,9 +139,7 @@ impl PodTraffic<'_> {
 
     /// Each victim and one of its peers send each other packets that the fault must catch, or the answers to which.
     async fn knock(&self, cluster: &Cluster, victims: &[Member], peers: &[Member]) -> Result<()> {
-        let is_up = |member: &Member| {
-            member.sender.is_none_or(|(host, _)| cluster.machines.power(host).0 == Power::On)
-        };
+        let is_up = |member: &Member| member.sender.is_none_or(|(host, _)| cluster.machines.is_on(host));
         let mut knocks = Vec::new();
         for victim in victims {
             let others = peers.iter().filter(|peer| peer.address != victim.address);
@@ -177,8 +175,7 @@ impl PodTraffic<'_> {
         let senders: Vec<_> =
             victims.members.iter().filter_map(Member::node_of_pod).filter(|_| sends_own).collect();
         until(seconds(40), "a packet to hit the rules", || async {
-            let nodes =
-                cluster.shape.nodes().into_iter().filter(|node| cluster.machines.power(*node).0 == Power::On);
+            let nodes = cluster.shape.nodes().into_iter().filter(|node| cluster.machines.is_on(*node));
             let count = async |node| anyhow::Ok((node, keeper.counted(&cluster.machines.get(node)).await?));
             let counts = try_join_all(nodes.map(count)).await?;
             let hit: Vec<_> =

@@ -45,8 +45,7 @@ impl Keeper {
         let mut follower =
             Standing { daemon: Some(Task::FollowPods(filter.clone(), None)), ..Standing::default() };
         if is_inside {
-            // This learns the nodes' own addresses too.
-            cluster.pod_ranges(&[]).await?;
+            cluster.learn_routing().await?;
             let shaping = if let Some(Task::Shape(shaping)) = table.daemon { Some(shaping) } else { None };
             let inside = InsidePods { table: table.filter.context("no filter")?, shaping, may_hit_twice };
             let undo = vec![Call::new(Task::RemoveFromPods { table: filter.table.clone() }.command()?)];
@@ -140,8 +139,7 @@ impl Keeper {
     /// Takes it from the nodes that are on.
     async fn remove(&mut self) -> Result<()> {
         let cluster = self.cluster()?;
-        let (on, off): (Vec<_>, _) =
-            self.nodes.iter().partition(|node| cluster.machines.power(**node).0 == Power::On);
+        let (on, off): (Vec<_>, _) = self.nodes.iter().partition(|node| cluster.machines.is_on(**node));
         let clear = async |node: Hostname| {
             let machine = cluster.machines.get(node);
             for (name, _) in self.parts.iter().rev() {

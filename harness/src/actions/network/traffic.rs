@@ -8,7 +8,7 @@ use unkind_agent::protocol::filter::{Clause, End, Rule};
 use super::effect::{Effect, Selection};
 use super::table::FaultFilter;
 use crate::actions::prelude::*;
-use crate::cluster::{Cluster, Machine, Passage, Power};
+use crate::cluster::{Cluster, Machine, Passage};
 
 /// Which of a victim's packets are hit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -105,7 +105,7 @@ impl Traffic {
                 _ => ranges_of(cluster, &peers).await?,
             };
             // The first peer is asked to send a packet.
-            peers.sort_by_key(|peer| cluster.machines.power(*peer).0 != Power::On);
+            peers.sort_by_key(|peer| !cluster.machines.is_on(*peer));
             all.push(Self {
                 machine: cluster.machines.get(host),
                 peers: peers.into_iter().map(|peer| cluster.machines.get(peer)).collect(),

@@ -8,7 +8,7 @@ use unkind_agent::protocol::{ClientKey, Endpoint, Sandbox, Tls};
 use unkind_core::vocabulary::values::Name;
 use unkind_core::vocabulary::{Component, Hostname, Pods, Target};
 
-use crate::cluster::{Cluster, Described, KnownService, Power};
+use crate::cluster::{Cluster, Described, KnownService};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Source {
@@ -131,7 +131,7 @@ impl Source {
                 self.pods(cluster, service.pods.as_ref(), Some(&service))?
             }
         };
-        all.retain(|instance| cluster.machines.power(instance.host).0 == Power::On);
+        all.retain(|instance| cluster.machines.is_on(instance.host));
         Ok(all)
     }
 
