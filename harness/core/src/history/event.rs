@@ -37,6 +37,10 @@ pub enum Event {
         probe: String,
         cadence: Cadence,
     },
+    /// An edit under `watch` removed or changed this probe before the baseline, so its samples so far do not count.
+    Retired {
+        probe: String,
+    },
     /// The cluster was shown healthy in a window that starts here.
     Baseline {},
     Skipped {

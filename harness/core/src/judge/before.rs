@@ -5,6 +5,8 @@ use std::time::Duration;
 use super::finding::{Status, Window};
 use super::measure::{at_percentile, measure as measured};
 use super::record::Series;
+use super::seen::Seen;
+use super::summary::Summariser;
 use crate::history::Reply;
 use crate::moment::Moment;
 use crate::vocabulary::metric::Measure;
@@ -43,7 +45,11 @@ pub fn held(expectation: &Expectation, series: &Series, moment: Moment, length: 
         Measure::Tally(_) | Measure::Increase => fits(0.0),
         Measure::Rate | Measure::Quantile(_) => {
             let from = recent.iter().map(|(at, _)| *at).find(|at| *at + length >= moment).unwrap_or(moment);
-            measured(expectation, series, Window { since: from, from, to: moment }).status != Status::Failed
+            let by = Summariser { expectation: Some(expectation), every: series.cadence.every };
+            let (window, summary) =
+                (Window { since: from, from, to: moment }, &by.all(series.between(from, moment)));
+            measured(expectation, &Seen { series, window, summary, is_worded: false }).status
+                != Status::Failed
         }
     }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::moment::Moment;
+use crate::vocabulary::Expectation;
 
 /// What is observed in a window that the history does not hold.
 pub const NEVER_RECORDED: &str = "never recorded";
@@ -18,6 +19,12 @@ pub struct Window {
     pub since: Moment,
     pub from: Moment,
     pub to: Moment,
+}
+
+impl Window {
+    pub fn start_for(self, expectation: &Expectation) -> Moment {
+        if expectation.measure.is_tally() { self.since } else { self.from }
+    }
 }
 
 /// Ordered so that the greatest of several is their sum.

@@ -1,47 +1,41 @@
 //! One expectation over one window.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::finding::{Finding, Status, UNKNOWN, Window};
 use super::record::{LEAST_SAMPLES, Series};
-use super::rises;
+use super::seen::{Samples, Seen};
 use super::store::Proof;
+use super::summary::{SPEEDS, Summary, doubt, offence, values};
+use super::{rises, starvation};
 use crate::history::{Reply, Rise, Sample};
-use crate::moment::{Moment, brief};
-use crate::vocabulary::metric::{Conclusion, Counted, Measure};
-use crate::vocabulary::{Expectation, Fit, Outcome, Value, listed};
+use crate::moment::brief;
+use crate::vocabulary::metric::{Conclusion, Measure};
+use crate::vocabulary::{Expectation, Fit, Outcome, Value, listed, rounded};
 
-type Samples<'a> = &'a [(Moment, Sample)];
-
-pub fn measure(expectation: &Expectation, series: &Series, window: Window) -> Finding {
-    let is_tally = expectation.measure.is_tally();
-    let from = if is_tally { window.since } else { window.from };
-    let samples = series.between(from, window.to);
+pub fn measure(expectation: &Expectation, seen: &Seen) -> Finding {
+    let (Seen { series, window, summary, .. }, told) = (*seen, seen.told(expectation));
     let every = series.cadence.every;
-    let scheduled = (window.to - from).as_micros() / every.as_micros().max(1);
-    let scheduled = usize::try_from(scheduled).unwrap_or(usize::MAX).max(samples.len());
-    // A late operation is still timed rightly, so a conclusion stands however late its samples were.
-    let is_timed = !is_tally && !matches!(expectation.measure, Measure::Conclusion(_));
-    let starved = super::starvation::of_probe(samples).filter(|_| is_timed);
-    let replies = || samples.iter().filter_map(|(at, sample)| Some((*at, sample.reply?)));
+    let scheduled = (window.to - window.from).as_micros() / every.as_micros().max(1);
+    let scheduled = usize::try_from(scheduled).unwrap_or(usize::MAX).max(summary.samples);
     let finding = match expectation.measure {
-        Measure::Count(counted) => count(expectation, counted, samples, scheduled),
-        Measure::Latency(percentile) => {
-            latency(expectation, percentile, replies().map(|(_, reply)| reply).collect())
-        }
-        Measure::LongestOutage => longest_outage(expectation, replies(), every),
-        Measure::Gauge(name, _) => gauge(expectation, name, samples),
+        Measure::Count(_) => count(expectation, summary, told, scheduled),
+        Measure::Latency(percentile) => latency(expectation, percentile, summary, told),
+        Measure::LongestOutage => longest_outage(expectation, summary, every),
+        Measure::Gauge(name, _) => gauge(expectation, name, summary, told),
+        Measure::Rate => rises::rate(expectation, seen),
+        Measure::Quantile(percentile) => rises::quantile(expectation, percentile, seen),
+        // A late operation is still timed rightly, and a late count is still right.
         Measure::Conclusion(conclusion) => return concluded(expectation, conclusion, series, window),
-        Measure::Rate => rises::rate(expectation, series, window),
-        Measure::Quantile(percentile) => rises::quantile(expectation, percentile, series, window),
-        Measure::Tally(_) | Measure::Increase => return tally(expectation, samples, window.to, every),
+        Measure::Tally(_) | Measure::Increase => return tally(expectation, seen),
     };
-    if let Some(why) = starved {
+    if let Some(why) = starvation::of_probe(summary.lags, summary.samples) {
         return finding.doubted(why);
     }
     let (seen, least) = match expectation.measure.is_about_requests() {
-        true => (replies().count(), LEAST_SAMPLES as usize),
-        false => (samples.len(), 1),
+        true => (summary.replies, LEAST_SAMPLES as usize),
+        false => (summary.samples, 1),
     };
     // More samples could not undo these failures; they could change any other result.
     let is_certain = finding.status == Status::Failed && finding.at.is_some();
@@ -51,10 +45,14 @@ pub fn measure(expectation: &Expectation, series: &Series, window: Window) -> Fi
     finding
 }
 
+fn replies(samples: Samples) -> impl Iterator<Item = Reply> {
+    samples.iter().filter_map(|(_, sample)| sample.reply)
+}
+
 /// `200 ×57, 503 ×3`.
-fn mix(replies: &[(Moment, Reply)]) -> String {
-    let mut counts = std::collections::BTreeMap::new();
-    for (_, reply) in replies {
+fn mix(samples: Samples) -> String {
+    let mut counts = BTreeMap::new();
+    for reply in replies(samples) {
         *counts.entry(reply.outcome).or_insert(0usize) += 1;
     }
     listed(counts.iter().map(|(outcome, count)| format!("{outcome} ×{count}")))
@@ -62,100 +60,101 @@ fn mix(replies: &[(Moment, Reply)]) -> String {
 
 fn count(
     Expectation { bound, .. }: &Expectation,
-    counted: Counted,
-    samples: Samples,
+    summary: &Summary,
+    told: Samples,
     scheduled: usize,
 ) -> Finding {
-    let replies: Vec<_> = samples.iter().filter_map(|(at, sample)| Some((*at, sample.reply?))).collect();
-    let mut hits = replies.iter().filter(|(_, reply)| counted.includes(reply.outcome));
-    let total = hits.clone().count();
+    let total = summary.counted;
     let share = 100.0 * total as f64 / scheduled.max(1) as f64;
     let (fit, observed) = match bound.is_share() {
         true => (bound.fit(share), format!("{}% ({total} of {scheduled})", (share * 10.0).round() / 10.0)),
         false => (bound.fit(total as f64), total.to_string()),
     };
     let enough = !bound.is_share() || scheduled >= LEAST_SAMPLES as usize;
-    let first = hits.next().map(|(at, _)| *at).filter(|_| fit == Fit::Above && enough);
     let finding = Finding::decided(fit == Fit::Within, observed);
     let detail = (finding.status == Status::Failed).then(|| {
-        let remark = samples.iter().find_map(|(_, sample)| sample.remark.as_ref());
-        remark.map_or(mix(&replies), |remark| format!("{}; {remark}", mix(&replies)))
+        let remark = told.iter().find_map(|(_, sample)| sample.remark.as_ref());
+        remark.map_or(mix(told), |remark| format!("{}; {remark}", mix(told)))
     });
-    finding.shown_at(first, detail)
+    finding.shown_at(summary.first.filter(|_| fit == Fit::Above && enough), detail)
+}
+
+/// Counted from 0 at the fastest.
+fn rank(replies: usize, percentile: u8) -> usize {
+    (replies * usize::from(percentile)).div_ceil(100).saturating_sub(1)
 }
 
 /// A request that timed out is slower than any that was answered, by an unknown amount.
 pub fn at_percentile(mut replies: Vec<Reply>, percentile: u8) -> Option<Reply> {
     replies.sort_by_key(|reply| (reply.outcome == Outcome::Timeout, reply.took));
-    let rank = (replies.len() * usize::from(percentile)).div_ceil(100);
-    replies.get(rank.saturating_sub(1)).copied()
+    replies.get(rank(replies.len(), percentile)).copied()
 }
 
-fn latency(Expectation { bound, .. }: &Expectation, percentile: u8, replies: Vec<Reply>) -> Finding {
-    let Some(Reply { outcome, took }) = &at_percentile(replies, percentile) else {
-        return Finding::unsure("no samples");
-    };
-    let fits = bound.fit(took.as_secs_f64()) == Fit::Within;
-    if *outcome != Outcome::Timeout {
-        return Finding::decided(fits, brief(*took));
+fn latency(
+    Expectation { bound, .. }: &Expectation,
+    percentile: u8,
+    summary: &Summary,
+    told: Samples,
+) -> Finding {
+    let (rank, mut so_far) = (rank(summary.replies, percentile), 0);
+    let speed = SPEEDS.into_iter().zip(summary.speeds).find(|(_, count)| {
+        so_far += count;
+        so_far > rank
+    });
+    let Some(((timed_out, fit), _)) = speed else { return Finding::unsure("no samples") };
+    let took =
+        at_percentile(replies(told).collect(), percentile).map(|reply| brief(reply.took)).unwrap_or_default();
+    if !timed_out {
+        return Finding::decided(fit == Fit::Within, took);
     }
-    let observed = format!("a time-out after {}", brief(*took));
-    match (bound.is_open_above(), fits) {
+    let observed = format!("a time-out after {took}");
+    match (bound.is_open_above(), fit == Fit::Within) {
         (true, false) => Finding::unsure(observed),
         (is_open_above, _) => Finding::decided(is_open_above, observed),
     }
 }
 
-fn longest_outage(
-    expectation: &Expectation,
-    replies: impl Iterator<Item = (Moment, Reply)>,
-    every: Duration,
-) -> Finding {
-    let (mut longest, mut start, mut current, mut previous) = (Duration::ZERO, None, None, Moment(0));
-    for (at, reply) in replies {
-        // Nothing is known of a stretch without samples.
-        current = current.filter(|_| at - previous < every * 2);
-        previous = at;
-        current = (!reply.outcome.is_success()).then(|| current.unwrap_or(at));
-        if let Some(since) = current.filter(|since| at + every - *since > longest) {
-            (longest, start) = (at + every - since, current);
-        }
-    }
+fn longest_outage(expectation: &Expectation, summary: &Summary, every: Duration) -> Finding {
+    let outage = summary.hits.longest;
+    let longest = outage.map_or(Duration::ZERO, |outage| outage.last + every - outage.first);
     let fit = expectation.bound.fit(longest.as_secs_f64());
-    Finding::decided(fit == Fit::Within, brief(longest)).shown_at(start.filter(|_| fit == Fit::Above), None)
+    let start = outage.filter(|_| fit == Fit::Above).map(|outage| outage.first);
+    Finding::decided(fit == Fit::Within, brief(longest)).shown_at(start, None)
 }
 
-fn gauge(Expectation { bound, .. }: &Expectation, name: &str, samples: Samples) -> Finding {
-    let (mut values, mut doubt): (Vec<&Value>, _) = (Vec::new(), None);
-    for (index, (at, sample)) in samples.iter().enumerate() {
-        // What came before the first sample may have come before the window.
-        let passed = sample.between.iter().filter(|(gauge, _)| index > 0 && gauge == name);
-        for value in passed.map(|(_, value)| Some(value)).chain([sample.gauges.get(name)]) {
-            match value {
-                Some(value) if values.contains(&value) => {}
-                Some(value) if bound.allows(value) => values.push(value),
-                None if sample.stale.contains_key(name) => doubt = sample.stale.get(name),
-                Some(value) => {
-                    return Finding::decided(false, value.to_string())
-                        .shown_at(Some(*at), sample.remark.clone());
-                }
+fn gauge(Expectation { bound, .. }: &Expectation, name: &str, summary: &Summary, told: Samples) -> Finding {
+    let samples = || told.iter().enumerate().map(|(index, (_, sample))| (sample, index > 0));
+    if summary.first.is_some() {
+        let words = samples().find_map(|(sample, is_preceded)| {
+            Some(match offence(bound, name, sample, is_preceded)? {
+                Some(value) => (value.to_string(), sample.remark.clone()),
                 None => {
                     let why = sample.blind.as_deref().or(sample.remark.as_deref());
-                    let why = why.unwrap_or("the probe did not read it").to_owned();
-                    return Finding::decided(false, UNKNOWN.into()).shown_at(Some(*at), Some(why));
+                    (UNKNOWN.to_owned(), Some(why.unwrap_or("the probe did not read it").to_owned()))
                 }
-            }
+            })
+        });
+        let (observed, detail) = words.unwrap_or_default();
+        return Finding::decided(false, observed).shown_at(summary.first, detail);
+    }
+    if summary.is_in_doubt {
+        let why = told.iter().rev().find_map(|(_, sample)| doubt(name, sample));
+        return Finding::unsure(format!("not observed: {}", why.map_or("", String::as_str)));
+    }
+    let all = || samples().flat_map(|(sample, is_preceded)| values(name, sample, is_preceded));
+    let numbers = || all().filter_map(Value::as_number);
+    if let (Some(least), Some(most)) = (numbers().reduce(f64::min), numbers().reduce(f64::max))
+        && least < most
+    {
+        return Finding::decided(true, format!("{least}..{most}"));
+    }
+    let mut distinct = Vec::new();
+    for value in all() {
+        if distinct.len() < 5 && !distinct.contains(&value) {
+            distinct.push(value);
         }
     }
-    if let Some(why) = doubt {
-        return Finding::unsure(format!("not observed: {why}"));
-    }
-    let numbers = values.iter().filter_map(|value| value.as_number());
-    let observed = match (numbers.clone().reduce(f64::min), numbers.reduce(f64::max)) {
-        (Some(least), Some(most)) if least < most => format!("{least}..{most}"),
-        _ => listed(values.iter().take(5)),
-    };
-    Finding::decided(true, observed)
+    Finding::decided(true, listed(distinct))
 }
 
 fn concluded(
@@ -195,29 +194,26 @@ pub fn total(measure: Measure, samples: Samples) -> f64 {
     }
 }
 
-fn tally(
-    Expectation { measure, bound, may_be_empty, .. }: &Expectation,
-    samples: Samples,
-    end: Moment,
-    every: Duration,
-) -> Finding {
-    let name = if let Measure::Tally(name) = measure { *name } else { "increase" };
-    let total = total(*measure, samples);
+fn tally(expectation: &Expectation, seen: &Seen) -> Finding {
+    let (Expectation { measure, bound, may_be_empty, .. }, summary) = (expectation, seen.summary);
+    let (name, total) = match measure {
+        Measure::Tally(name) => (*name, summary.counted as f64),
+        _ => ("increase", rounded(summary.rise.amount)),
+    };
     let fit = bound.fit(total);
     if fit == Fit::Above {
-        let first = samples.iter().find_map(|(at, sample)| {
-            let what = sample.seen.iter().find(|(tally, _)| tally == name).map(|(_, what)| what.clone());
-            (what.is_some() || sample.rise.is_some()).then_some((*at, what))
-        });
-        let (at, what) = first.unzip();
-        return Finding::decided(false, total.to_string()).shown_at(at, what.flatten());
+        let mut counted = seen.told(expectation).iter().flat_map(|(_, sample)| &sample.seen);
+        let what = counted.find(|(tally, _)| tally == name).map(|(_, what)| what.clone());
+        return Finding::decided(false, total.to_string()).shown_at(summary.first, what);
     }
     if fit == Fit::Within && bound.is_open_above() {
         return Finding::decided(true, total.to_string());
     }
     // Anything else rests on having missed nothing, and only the last sample can vouch for that.
-    match samples.last() {
-        Some((at, _)) if *at + every < end => Finding::unsure("the probe stopped early"),
+    match seen.last(expectation) {
+        Some((at, _)) if *at + seen.series.cadence.every < seen.window.to => {
+            Finding::unsure("the probe stopped early")
+        }
         Some((_, Sample { blind: Some(why), .. })) => Finding::unsure(format!("not observed: {why}")),
         Some((_, last)) if last.stale.contains_key(name) => {
             Finding::unsure(format!("not observed: {}", last.stale.get(name).map_or("", String::as_str)))

@@ -1,14 +1,19 @@
 //! From a history and expectations to a verdict.
 
 mod before;
+mod examining;
 mod finding;
 mod measure;
 mod record;
 mod rises;
 mod search;
+mod seen;
+mod slider;
 mod spread;
 mod starvation;
 mod store;
+mod stretches;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod verdict;

@@ -1,6 +1,7 @@
 //! A history, arranged for judging.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use super::store::Review;
 use crate::history::{Begin, Cadence, Event, PULSE, Sample, Stamped};
@@ -27,8 +28,12 @@ pub struct Series {
 impl Series {
     /// The samples scheduled from `from` up to, but not at, `to`.
     pub fn between(&self, from: Moment, to: Moment) -> &[(Moment, Sample)] {
+        self.samples.get(self.positions(from, to)).unwrap_or_default()
+    }
+
+    pub(super) fn positions(&self, from: Moment, to: Moment) -> Range<usize> {
         let index = |moment| self.samples.partition_point(|(at, _)| *at < moment);
-        self.samples.get(index(from)..index(to)).unwrap_or_default()
+        index(from)..index(to.max(from))
     }
 
     /// Whether its latest sample is in doubt about this metric.
@@ -110,6 +115,7 @@ impl Record {
                     Series { cadence, samples: Vec::new(), heard: None, review: Review::default() },
                 );
             }
+            Event::Retired { probe } => drop(self.series.remove(&probe)),
             Event::Baseline {} => self.baseline = Some(at),
             Event::Skipped { step } => self.steps.entry(step).or_default().skipped = true,
             Event::Started { step } => self.steps.entry(step).or_default().started = Some(at),

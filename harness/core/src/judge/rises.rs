@@ -1,22 +1,22 @@
 //! Rates and quantiles, from how far a counter or a histogram rose in a window.
 
-use super::finding::{Finding, Window};
-use super::record::Series;
+use super::finding::Finding;
+use super::seen::Seen;
 use crate::history::Rise;
 use crate::vocabulary::{Expectation, Fit, rounded};
 
 /// The rise that belongs to this window. After a failed scrape, a later sample carries what was missed.
-fn rise(expectation: &Expectation, series: &Series, window: Window) -> Result<Rise, Finding> {
-    let samples = series.between(window.from, window.to);
-    let earlier = series.just_before(window.from).iter().rev().take(2);
-    if let Some(why) = samples.iter().chain(earlier).find_map(|(_, sample)| sample.blind.as_ref()) {
-        return Err(Finding::unsure(format!("not observed: {why}")));
+fn rise(expectation: &Expectation, seen: &Seen) -> Result<Rise, Finding> {
+    let earlier = seen.series.just_before(seen.window.from).iter().rev().take(2);
+    let why = seen.told(expectation).iter().chain(earlier).find_map(|(_, sample)| sample.blind.as_deref());
+    if seen.summary.is_in_doubt || why.is_some() {
+        return Err(Finding::unsure(format!("not observed: {}", why.unwrap_or_default())));
     }
-    match samples.last() {
+    match seen.last(expectation) {
         Some((_, last)) if last.vacuous && !expectation.may_be_empty => {
             Err(Finding::unsure("the probe matched nothing"))
         }
-        _ => Ok(Rise::over(samples)),
+        _ => Ok(Rise { amount: rounded(seen.summary.rise.amount), ..seen.summary.rise.clone() }),
     }
 }
 
@@ -24,19 +24,18 @@ fn shown(number: f64) -> String {
     format!("{:.3e}", number).parse().unwrap_or(number).to_string()
 }
 
-pub fn rate(expectation: &Expectation, series: &Series, window: Window) -> Finding {
-    let covered =
-        series.between(window.from, window.to).len().max(1) as f64 * series.cadence.every.as_secs_f64();
+pub fn rate(expectation: &Expectation, seen: &Seen) -> Finding {
+    let covered = seen.summary.samples.max(1) as f64 * seen.series.cadence.every.as_secs_f64();
     let decide = |rise: Rise| {
         let rate = rounded(rise.amount / covered);
         Finding::decided(expectation.bound.fit(rate) == Fit::Within, shown(rate))
     };
-    rise(expectation, series, window).map_or_else(|doubt| doubt, decide)
+    rise(expectation, seen).map_or_else(|doubt| doubt, decide)
 }
 
 /// As in Prometheus, values are taken to be spread evenly within a bucket.
-pub fn quantile(expectation: &Expectation, percentile: u8, series: &Series, window: Window) -> Finding {
-    let Rise { amount, buckets } = match rise(expectation, series, window) {
+pub fn quantile(expectation: &Expectation, percentile: u8, seen: &Seen) -> Finding {
+    let Rise { amount, buckets } = match rise(expectation, seen) {
         Ok(rise) if rise.amount <= 0.0 => return Finding::unsure("the histogram took in nothing"),
         Ok(rise) if rise.buckets.is_empty() => return Finding::unsure("the metric is no histogram"),
         Ok(rise) => rise,

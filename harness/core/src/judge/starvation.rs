@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::finding::{Finding, STARVED, Status};
-use crate::history::Sample;
+use super::finding::{Finding, STARVED, Status, Window};
+use super::record::Series;
 use crate::moment::{Moment, brief};
 use crate::vocabulary::metric::Measure;
 use crate::vocabulary::{Expectation, Fit};
@@ -15,32 +15,55 @@ const SLUGGISH: Duration = Duration::from_millis(100);
 const NEAR: Duration = Duration::from_secs(2);
 const VERY_LATE: Duration = Duration::from_millis(900);
 
+/// How late a row of samples was.
+#[derive(Clone, Copy, Default)]
+pub struct Lags {
+    late: usize,
+    worst: Duration,
+    /// The most that two in a row both were.
+    worst_twice: Duration,
+    first: Duration,
+    last: Duration,
+}
+
+impl Lags {
+    pub fn of(lag: Duration) -> Self {
+        Self { late: (lag > LATE).into(), worst: lag, worst_twice: Duration::ZERO, first: lag, last: lag }
+    }
+
+    pub fn append(&mut self, later: Self) {
+        self.late += later.late;
+        self.worst = self.worst.max(later.worst);
+        self.worst_twice = self.worst_twice.max(later.worst_twice).max(self.last.min(later.first));
+        self.last = later.last;
+    }
+}
+
 /// A probe is starved if a tenth of its samples are late, or any is very late.
-pub fn of_probe(samples: &[(Moment, Sample)]) -> Option<String> {
-    let worst = samples.iter().map(|(_, sample)| sample.lag).max()?;
-    let late = samples.iter().filter(|(_, sample)| sample.lag > LATE).count();
-    (worst > VERY_LATE || late * 10 > samples.len())
+pub fn of_probe(Lags { late, worst, .. }: Lags, samples: usize) -> Option<String> {
+    (worst > VERY_LATE || late * 10 > samples)
         .then(|| format!("{STARVED}: the probe ran up to {} late", brief(worst)))
 }
 
-/// Why a finding may be the machine's doing, by the cluster's pulse in its window.
+/// Why a finding may be the machine's doing, by the cluster's pulse and its `lags` in the window. One late beat may
+/// be chance, so it takes two in a row.
 pub fn of_cluster(
-    pulse: &[(Moment, Sample)],
+    pulse: &Series,
+    window: Window,
+    lags: Lags,
     expectation: &Expectation,
     finding: &Finding,
 ) -> Option<String> {
     if !could_explain(expectation, finding) {
         return None;
     }
-    let failure = finding.at.filter(|_| finding.status == Status::Failed);
-    let limit = |beat: Moment| match failure {
-        Some(at) if beat.max(at) - beat.min(at) <= NEAR => SLUGGISH,
-        _ => LATE,
-    };
-    // One late beat may be chance, so it takes two in a row.
-    let pairs = pulse.iter().zip(pulse.iter().skip(1));
-    let waits = pairs.map(|((at, first), (_, second))| (*at, first.lag.min(second.lag)));
-    let worst = waits.filter(|(at, wait)| *wait > limit(*at)).map(|(_, wait)| wait).max()?;
+    let near = finding.at.filter(|_| finding.status == Status::Failed).and_then(|failure| {
+        let beats = pulse.between(failure.counted_from(Moment(0) + NEAR).max(window.from), window.to);
+        let pairs = beats.iter().zip(beats.iter().skip(1)).take_while(|((at, _), _)| *at <= failure + NEAR);
+        pairs.map(|((_, first), (_, second))| first.lag.min(second.lag)).max()
+    });
+    let worst =
+        near.filter(|wait| *wait > SLUGGISH).max(Some(lags.worst_twice).filter(|wait| *wait > LATE))?;
     Some(format!("{STARVED}: the cluster waited {} for a processor", brief(worst)))
 }
 

@@ -5,6 +5,7 @@ mod outages;
 mod properties;
 mod reader;
 mod scrapes;
+mod sliding;
 mod stores;
 mod verdicts;
 mod warnings;

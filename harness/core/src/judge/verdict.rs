@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::examining::Examined;
 use super::finding::{Finding, NEVER_RECORDED, Status, UNKNOWN, Window};
-use super::search::Examined;
 use crate::vocabulary::Expectation;
 
 /// Ordered so that a suite's verdict is the greatest of its runs'.

@@ -1,8 +1,9 @@
 //! Judging each step, and weighing them into the verdict on a run.
 
+use super::examining::Examined;
 use super::finding::{Finding, Status, Window};
 use super::record::{Record, in_force};
-use super::search::{Examined, WindowSearch};
+use super::search::WindowSearch;
 use super::verdict::{Judged, Judgement, StepVerdict, Verdict};
 use super::warnings;
 use crate::moment::Moment;
