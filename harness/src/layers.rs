@@ -6,9 +6,9 @@ use std::path::Path;
 use regex::Regex;
 
 /// Each module may use the two other crates, and the modules before it.
-const ORDER: [&str; 13] = [
+const ORDER: [&str; 14] = [
     "input", "local", "engine", "supply", "cluster", "probes", "actions", "loading", "report", "run",
-    "explore", "audit", "cli",
+    "watch", "explore", "audit", "cli",
 ];
 
 /// The path of a module from its crate's root.

@@ -20,6 +20,7 @@ mod probes;
 mod report;
 mod run;
 mod supply;
+mod watch;
 
 use std::io::Write;
 use std::path::Path;

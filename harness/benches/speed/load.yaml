@@ -1,9 +1,9 @@
 version: 1
 about: Ten probes at 100 samples a second each, against kube-proxy's health page.
-params: {length: 10s}
+params: {length: 10s, kept: true}
 cluster: single-node
 probes:
-  p0: &probe {http: {node: control-plane, port: 10256, path: /healthz}, every: 10ms}
+  p0: &probe {http: {node: control-plane, port: 10256, path: /healthz, keep-alive: $kept}, every: 10ms}
   p1: *probe
   p2: *probe
   p3: *probe

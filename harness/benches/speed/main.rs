@@ -1,6 +1,8 @@
 //! `just bench [PART...]`: the figures of docs/measurements.md, taken from the binary on real clusters.
 //! It needs root, and a machine on which nothing else runs.
 
+mod authoring;
+mod cpu;
 mod driver;
 mod probing;
 mod starting;
@@ -9,10 +11,12 @@ use anyhow::{Context, Result};
 
 type Part = (&'static str, fn() -> Result<()>);
 
-const PARTS: [Part; 4] = [
+const PARTS: [Part; 6] = [
     ("start", starting::start),
     ("outage", probing::outage),
     ("load", probing::load),
+    ("check", authoring::check),
+    ("disk", starting::disk),
     ("suite", starting::suite),
 ];
 

@@ -8,7 +8,7 @@ ip link set lo up
 
 parts=$(echo "$state"/parts/docker-*)
 kubernetes=1.34.3 etcd=3.5.16
-for folder in "$parts/usr/bin" "$state"/parts/kind-* "$state/parts/kubernetes-$kubernetes"; do PATH=$folder:$PATH; done
+for folder in "$parts/usr/bin" "$state"/parts/kind-* "$work/bin"; do PATH=$folder:$PATH; done
 export DOCKER_HOST=unix://$work/sock KUBECONFIG=$work/kubeconfig HOME=$work KIND_EXPERIMENTAL_DOCKER_NETWORK=plain
 unset DOCKER_CONTEXT {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
 
@@ -19,6 +19,9 @@ mkdir -p "$work"/{upper/modules,overlay}
 sh "$repository/clusters/images/engine.sh" "$parts" "$work/data" "$work/sock" &>"$work/engine.log" &
 timeout 60 sh -c 'until docker info; do sleep 0.2; done' &>/dev/null
 image=$(docker images --format '{{.Repository}}:{{.Tag}}' | grep -m1 "node.*$kubernetes")
+mkdir -p "$work/bin"
+docker run --rm --network none --entrypoint cat "$image" /usr/bin/kubectl >"$work/bin/kubectl"
+chmod +x "$work/bin/kubectl"
 
 # etcd has mutual TLS, as unkind's has. One self-signed certificate serves every end.
 mkdir -p "$work/tls"
@@ -80,7 +83,7 @@ bring_up() {
     nodes=(kind-control-plane kind-worker kind-worker2)
     mapfile -t addresses < <(docker inspect -f '{{.NetworkSettings.Networks.plain.IPAddress}}' "${nodes[@]}")
     for node in "${nodes[@]}"; do join_pod_network "$node" "${addresses[@]}" & done
-    sed 's/NODE/kind-control-plane/; s|IMAGE|unkind.local/traefik:3.7.1|' "$repository/clusters/addons/ingress.yaml" |
+    sed 's/$ingress-node/kind-control-plane/; s|$traefik|unkind.local/traefik:3.7.1|' "$repository/clusters/addons/objects/ingress.yaml" |
         kubectl apply --validate=false -f - -f "$repository/scenarios/workloads/web.yaml"
 
     kubectl -n kube-system rollout status --timeout 3m daemonset/kube-proxy deployment/coredns

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::cpu::used_by;
 use crate::driver::{ROUNDS, file, passed, run, scratch, seconds_of, show, unkind};
 
 pub fn outage() -> Result<()> {
@@ -37,11 +38,7 @@ impl Usage {
     fn of(processes: &[PathBuf]) -> Result<Self> {
         let mut usage = Self { seconds: 0.0, megabytes: 0.0 };
         for process in processes {
-            // After the name come the state, ten fields, and user and system time in hundredths.
-            let stat = fs::read_to_string(process.join("stat"))?;
-            for ticks in stat.rsplit(") ").take(1).flat_map(|rest| rest.split(' ')).skip(11).take(2) {
-                usage.seconds += ticks.parse::<f64>()? / 100.0;
-            }
+            usage.seconds += used_by(process).context("a process has ended")?.1;
             // Proportional, since the agents share one binary.
             let memory = fs::read_to_string(process.join("smaps_rollup"))?;
             let size = memory.lines().find_map(|line| line.strip_prefix("Pss:")?.strip_suffix("kB"));
@@ -58,11 +55,11 @@ fn agents() -> Result<Vec<PathBuf>> {
 }
 
 pub fn load() -> Result<()> {
-    for length in [10, 100] {
-        println!("10 probes at 100 samples a second, for {length}s");
+    for (length, connections) in [(10, "new"), (10, "kept"), (100, "kept")] {
+        println!("10 probes at 100 samples a second, for {length}s, on {connections} connections");
+        let flags = [format!("--set=length={length}s"), format!("--set=kept={}", connections == "kept")];
         let out = scratch()?;
-        let running =
-            run(file("load.yaml"), &["--set", &format!("length={length}s")], out.path()).reader()?;
+        let running = run(file("load.yaml"), &flags.each_ref().map(String::as_str), out.path()).reader()?;
         let mut lines = BufReader::new(&running).lines().map_while(Result::ok);
         lines.find(|line| line.contains("the baseline is healthy")).context("the probes did not start")?;
         let harness = running.pids().iter().map(|pid| format!("/proc/{pid}").into()).collect();

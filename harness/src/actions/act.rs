@@ -1,6 +1,6 @@
 //! What every action can do, and what it hands back.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -13,6 +13,7 @@ use unkind_core::vocabulary::{Component, Group, Pods, Scope, Target, VersionRequ
 use super::overlaps::Overlaps;
 use super::proof::Proof;
 use crate::cluster::Cluster;
+use crate::input::manifest::Shelf;
 use crate::supply::Supply;
 
 /// What a file gives cause to say.
@@ -28,8 +29,13 @@ pub trait Act: Send + Sync {
         Ok(())
     }
 
-    /// What its files give cause to say, once `validate` has passed.
-    fn remarks(&self, _folder: &Path) -> Vec<Remark> {
+    /// Refuses the mistakes in its manifests, and gives what else there is to say of them.
+    fn examine(&self, _folder: &Path, _shelf: &mut Shelf) -> Result<Vec<Remark>> {
+        Ok(Vec::new())
+    }
+
+    /// The files and folders that it reads, which `watch` follows.
+    fn files(&self, _folder: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
 

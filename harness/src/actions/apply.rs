@@ -10,7 +10,8 @@ use super::prelude::*;
 use super::review::review_in_step;
 use crate::cluster::rank;
 use crate::input::images::named_in;
-use crate::input::manifest::{self, Found, Manifest};
+use crate::input::kustomize;
+use crate::input::manifest::{self, Found, Manifest, Shelf};
 
 /// Applies manifests, CRDs before their objects. In `setup` it waits until they are ready.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -56,9 +57,13 @@ async fn apply(stage: &Stage<'_>, found: &Found, namespace: Option<&str>) -> Res
 
 impl Apply {
     fn read(&self, folder: &Path) -> Result<Found> {
-        ensure!(!self.path.is_empty() || !self.objects.is_empty(), "give `path` or `objects`");
         let mut found = Found::default();
-        self.path.iter().try_for_each(|path| found.read(&folder.join(path)))?;
+        self.files(folder).iter().try_for_each(|path| found.read(path))?;
+        self.after(found)
+    }
+
+    /// Adds the objects that are written in the scenario.
+    fn after(&self, mut found: Found) -> Result<Found> {
         for (object, number) in self.objects.iter().zip(1..) {
             found.take_inline(&format!("item {number} of `objects`"), object)?;
         }
@@ -72,24 +77,32 @@ impl Apply {
 
 #[async_trait]
 impl Act for Apply {
-    fn validate(&self, scope: &Scope) -> Result<()> {
-        self.read(scope.folder).map(drop)
+    fn validate(&self, _: &Scope) -> Result<()> {
+        ensure!(!self.path.is_empty() || !self.objects.is_empty(), "give `path` or `objects`");
+        Ok(())
     }
 
     fn images(&self, folder: &Path) -> Vec<String> {
         named_in(&manifest::values(&self.read(folder).unwrap_or_default().objects)).into_keys().collect()
     }
 
-    fn remarks(&self, folder: &Path) -> Vec<Remark> {
-        let found = self.read(folder).unwrap_or_default();
-        let notes = found.passed_over.iter().map(|file| {
+    fn examine(&self, folder: &Path, shelf: &mut Shelf) -> Result<Vec<Remark>> {
+        let mut all = self.files(folder).iter().map(|path| shelf.read(path)).collect::<Result<Vec<_>>>()?;
+        all.push(self.after(Found::default())?.into());
+        let notes = all.iter().flat_map(|found| &found.passed_over).map(|file| {
             let file = file.strip_prefix(folder).unwrap_or(file).display();
             Remark::Note(format!("{file} is no manifest, and is passed over"))
         });
-        let repeated = found.repeated(self.namespace.as_deref().unwrap_or("default")).into_iter();
+        let objects = all.iter().flat_map(|found| &found.objects);
+        let repeated =
+            manifest::repeated(objects, self.namespace.as_deref().unwrap_or("default")).into_iter();
         let warn =
             |object| Remark::Warning(format!("{object} is defined more than once, and the last one counts"));
-        notes.chain(repeated.map(warn)).collect()
+        Ok(notes.chain(repeated.map(warn)).collect())
+    }
+
+    fn files(&self, folder: &Path) -> Vec<PathBuf> {
+        self.path.iter().map(|path| folder.join(path)).collect()
     }
 
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
@@ -103,8 +116,12 @@ impl Act for Plant {
         self.0.validate(scope)
     }
 
-    fn remarks(&self, folder: &Path) -> Vec<Remark> {
-        self.0.remarks(folder)
+    fn examine(&self, folder: &Path, shelf: &mut Shelf) -> Result<Vec<Remark>> {
+        self.0.examine(folder, shelf)
+    }
+
+    fn files(&self, folder: &Path) -> Vec<PathBuf> {
+        self.0.files(folder)
     }
 
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
@@ -154,8 +171,12 @@ impl Act for Plant {
 impl Act for Kustomize {
     fn validate(&self, scope: &Scope) -> Result<()> {
         let folder = scope.folder.join(&self.path);
-        ensure!(manifest::is_kustomize_folder(&folder), "{} has no kustomization.yaml", folder.display());
+        ensure!(kustomize::is_kustomize_folder(&folder), "{} has no kustomization.yaml", folder.display());
         Ok(())
+    }
+
+    fn files(&self, folder: &Path) -> Vec<PathBuf> {
+        kustomize::with_bases(&folder.join(&self.path))
     }
 
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {

@@ -1,7 +1,7 @@
 //! Installing a Helm chart.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::de::{Deserializer, Error, Visitor};
 
@@ -83,6 +83,10 @@ impl Act for Helm {
             ensure!(file.is_file(), "there is no file {}", file.display());
         }
         Ok(())
+    }
+
+    fn files(&self, folder: &Path) -> Vec<PathBuf> {
+        [&self.chart].into_iter().chain(&self.values).map(|path| folder.join(path)).collect()
     }
 
     async fn prepare(&self, supply: &Supply) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Loading the user's images into a sealed cluster.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use futures::future::try_join_all;
 use serde_json::Value;
@@ -29,6 +29,10 @@ impl Act for LoadImage {
             .map(|archive| scope.folder.join(archive))
             .filter(|archive| !archive.is_file());
         missing.map_or(Ok(()), |archive| anyhow::bail!("there is no file {}", archive.display()))
+    }
+
+    fn files(&self, folder: &Path) -> Vec<PathBuf> {
+        self.archive.iter().map(|archive| folder.join(archive)).collect()
     }
 
     async fn prepare(&self, supply: &Supply) -> Result<()> {

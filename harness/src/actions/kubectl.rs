@@ -1,14 +1,27 @@
 //! Running kubectl.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::image::load_for_cluster;
 use super::prelude::*;
 use super::review::review_in_step;
 use crate::cluster::Cluster;
+use crate::input::kustomize;
 
 /// The commands that can bring new objects or images.
 const CREATING: [&str; 7] = ["apply", "autoscale", "create", "expose", "replace", "run", "set"];
+
+const FILE_FLAGS: [&str; 9] = [
+    "-f",
+    "-k",
+    "--filename",
+    "--kustomize",
+    "--patch-file",
+    "--from-file",
+    "--from-env-file",
+    "--cert",
+    "--key",
+];
 
 /// Runs the cluster's own kubectl, in the scenario's folder.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -45,6 +58,21 @@ async fn run(cluster: &Cluster, folder: &Path, words: &Words, may_fail: bool) ->
     }
 }
 
+fn named_files(words: &Words) -> Vec<&str> {
+    let (mut own, mut files) = (words.0.iter().take_while(|word| *word != "--"), Vec::new());
+    while let Some(word) = own.next() {
+        let (flag, value) = word.split_once('=').map_or((&**word, None), |(flag, value)| (flag, Some(value)));
+        if FILE_FLAGS.contains(&flag) {
+            let value = value.or_else(|| own.next().map(String::as_str)).unwrap_or_default();
+            // `--from-file` may put a key first.
+            files.extend(
+                value.split(',').filter_map(|file| file.rsplit('=').next()).filter(|file| !file.is_empty()),
+            );
+        }
+    }
+    files
+}
+
 #[async_trait]
 impl Act for Kubectl {
     fn validate(&self, _: &Scope) -> Result<()> {
@@ -61,6 +89,11 @@ impl Act for Kubectl {
         [&self.run].into_iter().chain(&self.undo).collect()
     }
 
+    fn files(&self, folder: &Path) -> Vec<PathBuf> {
+        let named = self.commands().into_iter().flat_map(named_files);
+        named.flat_map(|path| kustomize::with_bases(&folder.join(path))).collect()
+    }
+
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {
         let (detail, succeeded) = run(stage.cluster, stage.folder, &self.run, self.may_fail).await?;
         if succeeded && self.run.0.iter().any(|word| CREATING.contains(&word.as_str())) {
@@ -73,5 +106,16 @@ impl Act for Kubectl {
                 .healed_by(async move { Ok(run(&cluster, &folder, &undo, may_fail).await?.0) }),
             None => Done::new(detail),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_kubectls_own_flags_name_files() {
+        let words = "create -f a.yaml,b --from-file=key=c --dry-run=client d -- tail -f /e".parse().unwrap();
+        assert_eq!(named_files(&words), ["a.yaml", "b", "c"]);
     }
 }

@@ -1,5 +1,7 @@
 //! Replacing one component's program in place.
 
+use std::path::{Path, PathBuf};
+
 use unkind_core::vocabulary::{Build, VersionRequest};
 
 use super::act::{all, each, gist};
@@ -35,6 +37,10 @@ impl Act for Swap {
 
     fn versions(&self) -> Vec<(Component, VersionRequest)> {
         if let Build::Version(version) = self.to { vec![(self.component, version)] } else { Vec::new() }
+    }
+
+    fn files(&self, folder: &Path) -> Vec<PathBuf> {
+        if let Build::Binary(path) = &self.to { vec![folder.join(path)] } else { Vec::new() }
     }
 
     async fn prepare(&self, supply: &Supply) -> Result<()> {

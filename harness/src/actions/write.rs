@@ -1,7 +1,7 @@
 //! Putting a file on machines.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::act::each;
 use super::prelude::*;
@@ -29,6 +29,10 @@ impl Act for WriteFile {
             ensure!(file.is_file(), "there is no file {}", file.display());
         }
         scope.shape.has(&self.node)
+    }
+
+    fn files(&self, folder: &Path) -> Vec<PathBuf> {
+        self.file.iter().map(|file| folder.join(file)).collect()
     }
 
     async fn perform(&self, stage: &Stage<'_>) -> Result<Done> {

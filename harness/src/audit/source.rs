@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use unkind_core::vocabulary::Shape;
 use unkind_core::vocabulary::values::ImageName;
 
-use crate::input::manifest::{self, Found, Manifest};
+use crate::input::kustomize::is_kustomize_folder;
+use crate::input::manifest::{Found, Manifest};
 use crate::local::Program;
 use crate::supply::Supply;
 
@@ -40,7 +41,7 @@ impl Source {
         let path = real(path)?;
         let form = if path.join("Chart.yaml").is_file() || path.extension().is_some_and(|end| end == "tgz") {
             Form::Chart
-        } else if manifest::is_kustomize_folder(&path) {
+        } else if is_kustomize_folder(&path) {
             Form::Kustomize
         } else {
             Form::Manifests

@@ -35,6 +35,8 @@ pub struct Cli {
 pub enum Command {
     /// Run scenarios, each on a cluster of its own
     Run(RunArgs),
+    /// Run a scenario each time that it is saved, on a cluster that was made ready meanwhile
+    Watch(WatchArgs),
     /// Find what takes an application down, with no scenario written
     Audit(AuditArgs),
     /// Validate scenarios, with no engine and no cluster
@@ -126,7 +128,7 @@ pub struct RunArgs {
     /// Where the report and the runs go [default: reports/TIMESTAMP]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// How many clusters may run at once [default: as many as the cores and memory allow]
+    /// How many clusters may run at once [default: as many as the idle cores and the memory allow]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -165,6 +167,20 @@ pub struct RunArgs {
 }
 
 #[derive(Args)]
+pub struct WatchArgs {
+    /// A scenario file. Of a matrix, the first run is used
+    pub file: PathBuf,
+    /// Round N goes to DIR/N [default: reports/TIMESTAMP]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Change a parameter; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    #[command(flatten)]
+    pub sourcing: Sourcing,
+}
+
+#[derive(Args)]
 pub struct AuditArgs {
     /// A manifest, a folder of them, a kustomize folder or a chart
     pub path: PathBuf,
@@ -180,7 +196,7 @@ pub struct AuditArgs {
     /// Only these checks
     #[arg(long, value_name = "CHECK,...", value_delimiter = ',')]
     pub only: Vec<AuditCheck>,
-    /// How many clusters may run at once [default: as many as the cores and memory allow]
+    /// How many clusters may run at once [default: as many as the idle cores and the memory allow]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// An earlier output folder to compare verdicts and recovery times with
@@ -223,7 +239,7 @@ pub struct ExploreArgs {
     /// No run starts that would likely end later than this
     #[arg(long, value_name = "DURATION", default_value = "30m")]
     pub budget: Span,
-    /// How many clusters may run at once [default: as many as the cores and memory allow]
+    /// How many clusters may run at once [default: as many as the idle cores and the memory allow]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// Change a parameter; may be repeated

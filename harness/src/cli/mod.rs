@@ -14,6 +14,7 @@ mod prepare;
 mod run;
 mod saved;
 mod select;
+mod watch;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -40,6 +41,7 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command, terminal: &Terminal) -> Result<Exit> {
     match command {
         Command::Run(args) => run::run(args, terminal),
+        Command::Watch(args) => watch::watch(args, terminal),
         Command::Audit(args) => audit::audit(args, terminal),
         Command::Check { paths, source, strict } => authoring::check(&paths, source, strict, terminal),
         Command::Judge { dir, file } => saved::judge(&dir, file.as_deref(), terminal).map(Exit::from),

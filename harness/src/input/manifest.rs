@@ -1,8 +1,9 @@
 //! Kubernetes manifests, read far enough to find mistakes without a cluster. What their values mean is
 //! for kubectl to say.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
@@ -44,12 +45,6 @@ impl Manifest {
 
 pub fn values(manifests: &[Manifest]) -> Vec<Value> {
     manifests.iter().map(|manifest| manifest.value.clone()).collect()
-}
-
-pub fn is_kustomize_folder(folder: &Path) -> bool {
-    ["kustomization.yaml", "kustomization.yml", "Kustomization"]
-        .iter()
-        .any(|name| folder.join(name).is_file())
 }
 
 /// What some files hold.
@@ -98,17 +93,31 @@ impl Found {
         self.objects.extend(found.objects);
         Ok(())
     }
+}
 
-    /// The objects that are defined more than once.
-    pub fn repeated(&self, namespace: &str) -> BTreeSet<String> {
-        let mut seen = BTreeSet::new();
-        let is_repeated = |object: &&Manifest| {
-            let Manifest { api_version, kind, name, namespace: own, .. } = (*object).clone();
-            let group = api_version.rsplit_once('/').map(|(group, _)| group.to_owned());
-            !seen.insert((group, kind, own.unwrap_or(namespace.to_owned()), name))
-        };
-        self.objects.iter().filter(is_repeated).map(Manifest::title).collect()
+/// What each file or folder holds, so that the runs of a matrix read it once between them.
+#[derive(Default)]
+pub struct Shelf(HashMap<PathBuf, Rc<Found>>);
+
+impl Shelf {
+    pub fn read(&mut self, path: &Path) -> Result<Rc<Found>> {
+        if let Some(found) = self.0.get(path) {
+            return Ok(found.clone());
+        }
+        let mut found = Found::default();
+        found.read(path)?;
+        Ok(self.0.entry(path.to_owned()).or_insert(found.into()).clone())
     }
+}
+
+/// The objects that are defined more than once.
+pub fn repeated<'a>(objects: impl Iterator<Item = &'a Manifest>, namespace: &'a str) -> BTreeSet<String> {
+    let mut seen = HashSet::new();
+    let is_repeated = |&Manifest { api_version, kind, name, namespace: own, .. }: &&'a Manifest| {
+        let group = api_version.rsplit_once('/').map(|(group, _)| group);
+        !seen.insert((group, kind, own.as_deref().unwrap_or(namespace), name))
+    };
+    objects.filter(is_repeated).map(Manifest::title).collect()
 }
 
 /// kubectl reads a file's mode such as `0644` as octal, where a scenario's YAML keeps it as text.
@@ -288,8 +297,8 @@ mod tests {
         ]);
         let found = found.unwrap();
         assert_eq!((found.objects.len(), found.passed_over.len()), (2, 5));
-        assert_eq!(Vec::from_iter(found.repeated("default")), ["configmap/a"]);
-        assert!(found.repeated("shop").is_empty());
+        assert_eq!(Vec::from_iter(repeated(found.objects.iter(), "default")), ["configmap/a"]);
+        assert!(repeated(found.objects.iter(), "shop").is_empty());
         let indented = "  apiVersion: v1\n  kind: Pod\n";
         for mistyped in [&MAP.replace("apiVersion", "apiversion"), "{apiVersion: v1, kind: Pod}", indented] {
             assert!(

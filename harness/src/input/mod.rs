@@ -4,6 +4,7 @@ mod build;
 mod folders;
 pub mod images;
 pub mod kind_patches;
+pub mod kustomize;
 pub mod manifest;
 mod nesting;
 mod problem;

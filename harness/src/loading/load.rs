@@ -1,5 +1,6 @@
 //! From a scenario's text to its plans.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use unkind_core::vocabulary::{Criteria, Mistake, Settings, Shape, limits};
@@ -16,6 +17,7 @@ use super::validate::Validator;
 use super::variants::{Overrides, Variant, variants};
 use super::warnings;
 use crate::actions::Remark;
+use crate::input::manifest::Shelf;
 use crate::input::{Problem, Problems, kind_patches, read_text};
 
 /// Locating a mistake reads the file again, and nobody mends more than these at once.
@@ -88,15 +90,16 @@ impl Scenario {
     /// One plan for each run that the file and the overrides ask for.
     pub fn plans(&self, overrides: &Overrides) -> Result<Vec<Plan>, Problems> {
         let variants = variants(&self.root, overrides).map_err(|m| self.problem(m))?;
-        variants.iter().map(|variant| self.plan(variant, true)).collect()
+        let shelf = RefCell::default();
+        variants.iter().map(|variant| self.plan(variant, true, &shelf)).collect()
     }
 
     /// The plan of a saved run. Its shape and manifests need not exist any more.
     pub fn plan_as_saved(&self, settings: &Settings) -> Result<Plan, Problems> {
-        self.plan(&Variant { settings: settings.clone(), ..Variant::default() }, false)
+        self.plan(&Variant { settings: settings.clone(), ..Variant::default() }, false, &RefCell::default())
     }
 
-    fn plan(&self, variant: &Variant, to_run: bool) -> Result<Plan, Problems> {
+    fn plan(&self, variant: &Variant, to_run: bool, shelf: &RefCell<Shelf>) -> Result<Plan, Problems> {
         let (mut own, mut included) = (self.root.clone(), self.sources.roots());
         let params = Params::of(&own, &variant.settings).map_err(|m| self.problem(m))?;
         let mut half_filled = Vec::new();
@@ -107,8 +110,9 @@ impl Scenario {
         let root = include::merged(own.clone(), &included, &["cluster", "setup", "probes", "always"]);
         let mut file: ScenarioFile = decode(&root).map_err(|m| self.problem(m))?;
         let folder = file.folder.map_or(self.folder.clone(), |folder| self.folder.join(folder));
+        let mut drawn_from = Vec::from_iter(self.included_files().map(Path::to_owned));
         let mut shape = match root.get("cluster") {
-            Some(cluster) if to_run => shape(&self.sources, cluster, &folder)?,
+            Some(cluster) if to_run => shape(&self.sources, cluster, &folder, &mut drawn_from)?,
             _ => Shape::default(),
         };
         shape.kubernetes = variant.kubernetes.or(shape.kubernetes);
@@ -122,6 +126,7 @@ impl Scenario {
 
         let mut validator = Validator {
             surroundings: to_run.then_some((&shape, &folder)),
+            shelf,
             params: &params,
             probes: &file.probes,
             mistakes: Vec::new(),
@@ -168,6 +173,7 @@ impl Scenario {
             origin: self.origin.clone(),
             text: self.sources.own.text.clone(),
             included: self.sources.texts(),
+            drawn_from,
             setup_folders,
             settings: variant.settings.clone(),
             about: file.about.trim().to_owned(),

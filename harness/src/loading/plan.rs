@@ -1,9 +1,11 @@
 //! A scenario with its parameters filled in and everything checked.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use unkind_core::vocabulary::{Calls, Client, Criteria, Settings, Shape};
+use unkind_core::vocabulary::metric::{Conclusion, Measure};
+use unkind_core::vocabulary::{Calls, Client, Criteria, Settings, Shape, Step};
 
 use super::exploration::Exploration;
 use super::sources::Included;
@@ -18,6 +20,8 @@ pub struct Plan {
     /// The file's text.
     pub text: String,
     pub included: Included,
+    /// The files that it includes, and those of its shape's bases.
+    pub drawn_from: Vec<PathBuf>,
     /// What its paths are relative to.
     pub folder: PathBuf,
     /// The parameters that differ from the file's.
@@ -57,6 +61,31 @@ impl Plan {
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
         let stepped = self.step_actions.iter().flatten();
         self.setup.iter().chain(stepped).chain(self.exploration.iter().flat_map(Exploration::actions))
+    }
+
+    /// What a step does and when. Options are told as they print, so that two spellings of one thing are equal.
+    pub fn doing(&self, index: usize, step: &Step) -> String {
+        let cues: Vec<_> = step.after.iter().map(|cue| (&cue.name, &cue.bound)).collect();
+        format!("{:?}", (&step.when, cues, &step.heal, self.actions_of(index)))
+    }
+
+    /// For each probe, all that its samples depend on.
+    pub fn samplings(&self) -> BTreeMap<&str, String> {
+        let scraped = Vec::from_iter(self.probes.values().filter(|spec| spec.probe.scraped().is_some()));
+        let sampling = |name, spec: &ProbeSpec| match spec.probe.scraped() {
+            // They may share a scrape, and so a pace.
+            Some(_) => format!("{:?}", (spec, &scraped)),
+            None => format!(
+                "{:?}",
+                (spec, self.criteria.asks(name, Measure::Conclusion(Conclusion::Linearizable)))
+            ),
+        };
+        self.probes.iter().map(|(name, spec)| (name.as_str(), sampling(name, spec))).collect()
+    }
+
+    /// Whether its kubelets are to be ready for a graceful shutdown.
+    pub fn shuts_down(&self) -> bool {
+        self.actions().any(|action| matches!(action, Action::Shutdown(_)))
     }
 
     fn counted_calls(&self) -> impl Iterator<Item = &Calls> {

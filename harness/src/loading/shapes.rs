@@ -1,6 +1,6 @@
 //! From a `cluster` key to a shape, with all that it builds on.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use unkind_core::vocabulary::{Build, Mistake, Shape, limits};
 
@@ -13,8 +13,14 @@ use crate::local::built_in;
 /// How many shapes may build on one another.
 const BASES: usize = 8;
 
-pub fn shape(sources: &Sources, node: &Node, folder: &Path) -> Result<Shape, Problem> {
-    Ok(inheriting(sources, node, folder, BASES)?.0)
+/// Adds the files of its bases to `read`.
+pub fn shape(
+    sources: &Sources,
+    node: &Node,
+    folder: &Path,
+    read: &mut Vec<PathBuf>,
+) -> Result<Shape, Problem> {
+    Ok(inheriting(sources, node, folder, BASES, read)?.0)
 }
 
 /// The shape that `node` names or spells out, and the tree that it was decoded from.
@@ -23,6 +29,7 @@ fn inheriting(
     node: &Node,
     folder: &Path,
     bases: usize,
+    read: &mut Vec<PathBuf>,
 ) -> Result<(Shape, Vec<(Node, Node)>), Problem> {
     let problem = |mistake: Mistake| sources.problem(mistake.at(node.place));
     let own: Shape = decode(node).map_err(problem)?;
@@ -42,11 +49,15 @@ fn inheriting(
         let path = folder.join(&name);
         let text = match built_in::shape(&name) {
             Some(text) => text.to_owned(),
-            None if path.is_file() => read_text(&path, limits::SCENARIO_BYTES)?,
+            None if path.is_file() => {
+                read.push(path.clone());
+                read_text(&path, limits::SCENARIO_BYTES)?
+            }
             None => return Err(problem(Mistake::unknown("shape", &name, &built_in::shapes()))),
         };
         let base = Sources::alone(Document::parse(&name, &text)?);
-        let (inherited, keys) = inheriting(&base, &base.own.root, path.parent().unwrap_or(folder), bases)?;
+        let (inherited, keys) =
+            inheriting(&base, &base.own.root, path.parent().unwrap_or(folder), bases, read)?;
         entries.extend(keys.into_iter().filter(|(key, _)| key.text().and_then(|k| node.get(k)).is_none()));
         if node.get("components").is_none() {
             components = inherited.components;

@@ -1,5 +1,6 @@
 //! The checks that span keys, which turn a file's steps and bounds into a plan's.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use super::params::{Params, as_setting};
 use super::tree::Node;
 use super::warnings;
 use crate::actions::{Action, Remark};
+use crate::input::manifest::Shelf;
 use crate::probes::ProbeSpec;
 
 const DEFAULT_WINDOW: Duration = Duration::from_secs(5);
@@ -24,6 +26,7 @@ const DEFAULT_WINDOW: Duration = Duration::from_secs(5);
 pub struct Validator<'a> {
     /// Absent for a saved run, whose shape and manifests need not be at hand.
     pub surroundings: Option<(&'a Shape, &'a Path)>,
+    pub shelf: &'a RefCell<Shelf>,
     pub params: &'a Params,
     pub probes: &'a IndexMap<String, ProbeSpec>,
     pub mistakes: Vec<Mistake>,
@@ -82,9 +85,13 @@ impl<'a> Validator<'a> {
 
     pub fn actions(&mut self, actions: &[Action], node: &Node, earlier: &[Step]) {
         for (action, node) in actions.iter().zip(node.items()) {
-            self.in_scope((node.place, action.name()), earlier, |scope| action.validate(scope));
+            let (shelf, mut remarks) = (self.shelf, Vec::new());
+            self.in_scope((node.place, action.name()), earlier, |scope| {
+                action.validate(scope)?;
+                action.examine(scope.folder, &mut shelf.borrow_mut()).map(|found| remarks = found)
+            });
             self.warn(node.place, action.commands().into_iter().find_map(warnings::shell_syntax));
-            self.remarks.extend(self.surroundings.iter().flat_map(|(_, folder)| action.remarks(folder)));
+            self.remarks.extend(remarks);
         }
     }
 

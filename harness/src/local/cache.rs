@@ -17,6 +17,15 @@ pub struct Draft {
     pub work: PathBuf,
 }
 
+impl Draft {
+    pub fn below(folder: &Path) -> Result<Self> {
+        let (out, work) = (folder.join("out"), folder.join("work"));
+        fs::create_dir_all(&out)?;
+        fs::create_dir(&work)?;
+        Ok(Self { out, work })
+    }
+}
+
 /// A temporary folder that only the holder of its name uses.
 pub struct Scratch {
     pub path: PathBuf,
@@ -59,10 +68,9 @@ where
     }
     let scratch = Scratch::claim(home, name).await?;
     if !path.exists() {
-        let (out, work) = (scratch.path.join("out"), scratch.path.join("work"));
-        fs::create_dir(&out)?;
-        fs::create_dir(&work)?;
-        Box::pin(fill(Draft { out: out.clone(), work })).await?;
+        let draft = Draft::below(&scratch.path)?;
+        let out = draft.out.clone();
+        Box::pin(fill(draft)).await?;
         open_to_all(&out)?;
         fs::rename(out, &path).with_context(|| format!("cannot create {}", path.display()))?;
     }

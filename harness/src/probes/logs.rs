@@ -49,6 +49,10 @@ impl Probe for LogsProbe {
         Duration::from_millis(200)
     }
 
+    fn log_pattern(&self) -> Option<&str> {
+        Some(&self.matching)
+    }
+
     fn validate(&self, scope: &Scope) -> Result<()> {
         exactly_one(&[("component", self.component.is_some()), ("pods", self.pods.is_some())])?;
         ensure!(self.container.is_none() || self.pods.is_some(), "`container` goes with `pods`");

@@ -68,6 +68,11 @@ pub trait Probe: Debug + Send + Sync {
         Ok(())
     }
 
+    /// The pattern of the log lines that it counts.
+    fn log_pattern(&self) -> Option<&str> {
+        None
+    }
+
     fn asks_ingress(&self) -> bool {
         false
     }

@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use futures::future::BoxFuture;
 use futures::stream::{self, FuturesUnordered};
 use futures::{Stream, TryStreamExt};
-use indexmap::IndexMap;
 use unkind_agent::sampling::schedule::Samples;
 use unkind_core::history::Cadence;
 use unkind_core::vocabulary::Criteria;
@@ -32,7 +31,7 @@ fn did_not_start(name: &str) -> String {
 
 /// Yields each as soon as it has started.
 pub fn start_all<'a>(
-    probes: &'a IndexMap<String, ProbeSpec>,
+    probes: Vec<(&'a String, &'a ProbeSpec)>,
     criteria: &Criteria,
     cluster: &'a Arc<Cluster>,
 ) -> impl Stream<Item = Result<Started>> + use<'a> {

@@ -118,7 +118,8 @@ mod tests {
         for name in ["junit.xml", "summary.md", PAGE_FILE] {
             let text = fs::read_to_string(out.path().join(name)).unwrap();
             assert_harmless(&text);
-            assert!(!text.contains("<script") && text.contains("only 1 of 2"), "{text}");
+            assert_eq!(text.matches("<script").count(), usize::from(name == PAGE_FILE), "{text}");
+            assert!(text.contains("only 1 of 2"), "{text}");
         }
     }
 

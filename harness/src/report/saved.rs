@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 use unkind_core::history::HISTORY_FILE;
 use unkind_core::judge::{Record, Verdict};
-use unkind_core::vocabulary::{Mistake, Step, limits};
+use unkind_core::vocabulary::{Mistake, Settings, limits};
 
 use super::history_file::read_history;
 use super::run::RunReport;
@@ -47,10 +47,7 @@ impl RunReport {
             read_history(folder, |event| record.absorb(event))?;
         }
         let settings = record.begin.as_ref().map(|begin| begin.settings.clone()).unwrap_or_default();
-        let included = saved_text(&folder.join(INCLUDED_FILE))?.map(|text| serde_yaml::from_str(&text));
-        let included: Included = included.transpose().context(INCLUDED_FILE)?.unwrap_or_default();
-        let mut plan =
-            saved_scenario(folder, &included)?.map(|saved| saved.plan_as_saved(&settings)).transpose()?;
+        let (included, mut plan) = (saved_includes(folder)?, saved_plan(folder, &settings)?);
         let mut never_run = None;
         if let Some(file) = file {
             let origin = file.display().to_string();
@@ -78,11 +75,18 @@ impl RunReport {
     }
 }
 
-fn saved_scenario(folder: &Path, included: &Included) -> Result<Option<Scenario>> {
+fn saved_includes(folder: &Path) -> Result<Included> {
+    let included = saved_text(&folder.join(INCLUDED_FILE))?.map(|text| serde_yaml::from_str(&text));
+    Ok(included.transpose().context(INCLUDED_FILE)?.unwrap_or_default())
+}
+
+/// `None` if the run was cut off before it saved its scenario.
+pub fn saved_plan(folder: &Path, settings: &Settings) -> Result<Option<Plan>> {
     let path = folder.join(SCENARIO_FILE);
     let Some(text) = saved_text(&path)? else { return Ok(None) };
-    let scenario = Scenario::with_saved(&path, &path.display().to_string(), &text, included, false);
-    Ok(Some(scenario.map_err(Problems::from)?))
+    let scenario =
+        Scenario::with_saved(&path, &path.display().to_string(), &text, &saved_includes(folder)?, false);
+    Ok(Some(scenario.map_err(Problems::from)?.plan_as_saved(settings)?))
 }
 
 fn titles(plan: &Plan) -> Vec<&str> {
@@ -100,10 +104,6 @@ fn mismatch(saved: &[&str], edited: &[&str]) -> Option<Mistake> {
 /// that two spellings of one thing are equal.
 fn untried_change(saved: &Plan, edited: &Plan) -> Option<String> {
     let sampling = |spec: &ProbeSpec| format!("{:?}", (&spec.probe, spec.cadence()));
-    let doing = |plan: &Plan, index: usize, step: &Step| {
-        let cues: Vec<_> = step.after.iter().map(|cue| (&cue.name, &cue.bound)).collect();
-        format!("{:?}", (&step.when, cues, &step.heal, plan.actions_of(index)))
-    };
     let mut probes = edited.probes.iter().filter_map(|(name, is)| Some((name, saved.probes.get(name)?, is)));
     let probe = probes.find(|(_, was, is)| sampling(was) != sampling(is));
     let step = saved
@@ -112,7 +112,7 @@ fn untried_change(saved: &Plan, edited: &Plan) -> Option<String> {
         .iter()
         .zip(&edited.criteria.steps)
         .enumerate()
-        .find(|(index, (was, is))| !is_alike(&doing(saved, *index, was), &doing(edited, *index, is)));
+        .find(|(index, (was, is))| !is_alike(&saved.doing(*index, was), &edited.doing(*index, is)));
     let probe = probe.map(|(name, ..)| format!("the probe `{name}`"));
     let start = |plan: &Plan| format!("{:?}", (&plan.written_shape, plan.egress, &plan.setup));
     let start = (!is_alike(&start(saved), &start(edited))).then(|| "the cluster or its set-up".to_owned());

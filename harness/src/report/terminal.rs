@@ -1,6 +1,9 @@
 //! Standard output, shared by all the runs of an invocation.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use console::Color;
@@ -23,7 +26,7 @@ pub struct Terminal {
     /// Absent off a terminal.
     spinners: Option<MultiProgress>,
     colour: bool,
-    is_silent: bool,
+    is_silent: Arc<AtomicBool>,
 }
 
 impl Terminal {
@@ -33,13 +36,13 @@ impl Terminal {
         Self {
             spinners: is_terminal.then(|| MultiProgress::with_draw_target(ProgressDrawTarget::stdout())),
             colour: is_terminal && variable("NO_COLOR").is_empty(),
-            is_silent: false,
+            is_silent: Arc::default(),
         }
     }
 
     #[cfg(test)]
     pub fn silent() -> Self {
-        Self { spinners: None, colour: false, is_silent: true }
+        Self { spinners: None, colour: false, is_silent: Arc::new(true.into()) }
     }
 
     /// Prints one line or several, without control characters.
@@ -54,7 +57,15 @@ impl Terminal {
 
     /// Its runs show only their spinners.
     pub fn hushed(&self, is_hushed: bool) -> Self {
-        Self { is_silent: self.is_silent || is_hushed, ..self.clone() }
+        Self { is_silent: Arc::new((self.is_silent.load(Relaxed) || is_hushed).into()), ..self.clone() }
+    }
+
+    /// For what prints in another way, which the spinners must make room for.
+    pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        match &self.spinners {
+            Some(spinners) => spinners.suspend(print),
+            None => print(),
+        }
     }
 
     pub fn run(&self, label: &str, among_others: bool) -> Live {
@@ -80,13 +91,10 @@ impl Terminal {
             let mut out = io::stdout().lock();
             writeln!(out, "{text}").and_then(|()| out.flush())
         };
-        let written = match &self.spinners {
-            _ if self.is_silent => Ok(()),
-            Some(spinners) => spinners.suspend(write),
-            None => write(),
-        };
-        // A closed pipe interrupts the run, which must still be able to clean up.
-        written.ok();
+        if !self.is_silent.load(Relaxed) {
+            // A closed pipe interrupts the run, which must still be able to clean up.
+            self.aside(write).ok();
+        }
     }
 }
 
@@ -155,6 +163,7 @@ impl Live {
             }
             Event::Finished {} => self.phase("saving logs and cleaning up"),
             Event::Probing { .. }
+            | Event::Retired { .. }
             | Event::Cued { .. }
             | Event::Lapsed { .. }
             | Event::Ended { .. }
@@ -164,6 +173,11 @@ impl Live {
             | Event::Warning { .. }
             | Event::End {} => {}
         }
+    }
+
+    /// Prints from now on, though its terminal was hushed.
+    pub fn speak_up(&self) {
+        self.terminal.is_silent.store(false, Relaxed);
     }
 
     fn warn(&self, warning: &str) {
@@ -216,7 +230,7 @@ impl Live {
         ));
     }
 
-    fn phase(&self, phase: &str) {
+    pub fn phase(&self, phase: &str) {
         if let Some(spinner) = &self.spinner {
             spinner.set_message(format!("{}{}", self.prefix, text::line(phase)));
         }

@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow, bail};
 use unkind_agent::wait::seconds;
 use unkind_core::history::Event;
 use unkind_core::judge::{Finding, LEAST_SAMPLES, Record, Status, Window, WindowSearch, missing_ingress};
+use unkind_core::moment::Moment;
 use unkind_core::vocabulary::metric::{Counted, Measure};
 use unkind_core::vocabulary::{Bound, Expectation, Fit, Unit};
 
@@ -15,21 +16,31 @@ use crate::loading::Plan;
 const SHORTEST: Duration = seconds(2);
 const WITHIN: Duration = seconds(60);
 
-pub async fn establish(plan: &Plan, recorder: &Recorder) -> Result<()> {
+/// Those of `always`, and how many they are; then those that go without saying.
+fn expectations(plan: &Plan) -> Result<(Vec<Expectation>, usize)> {
     let mut expectations: Vec<_> =
         plan.criteria.always.iter().filter(|e| fits_any_window(e)).cloned().collect();
     let from_always = expectations.len();
     for (probe, _) in plan.probes.iter().filter(|(_, spec)| spec.baseline && spec.sends_requests()) {
         expectations.push(no_errors(probe)?);
     }
+    Ok((expectations, from_always))
+}
 
-    let all_delivered = |record: &Record| record.series.values().all(|series| !series.samples.is_empty());
-    let from = recorder.poll(|record, now| all_delivered(record).then_some(now)).await?;
-    let mut search = WindowSearch::new(
-        Window { since: from, from, to: from + length(plan, &expectations) },
-        WITHIN,
-        &expectations,
-    );
+/// The first window that can show health. It is over already if the probes have run for long enough.
+pub async fn first_window(plan: &Plan, recorder: &Recorder) -> Result<Window> {
+    let length = length(plan, &expectations(plan)?.0);
+    let start = |record: &Record, now: Moment| {
+        let mut firsts = record.series.values().map(|series| series.samples.first());
+        firsts.try_fold(now.counted_from(Moment(0) + length), |from, first| Some(from.max(first?.0)))
+    };
+    let from = recorder.poll(start).await?;
+    Ok(Window { since: from, from, to: from + length })
+}
+
+pub async fn establish(plan: &Plan, recorder: &Recorder) -> Result<()> {
+    let (expectations, from_always) = expectations(plan)?;
+    let mut search = WindowSearch::new(first_window(plan, recorder).await?, WITHIN, &expectations);
     let examined = recorder.poll(|record, now| search.advance(record, now)).await?;
     if examined.status() == Status::Held {
         recorder.record_at(examined.window.from, Event::Baseline {});

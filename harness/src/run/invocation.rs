@@ -10,6 +10,7 @@ use unkind_core::vocabulary::Shape;
 
 use super::allowance::Allowance;
 use super::leftovers::{self, Presence};
+use super::load::Load;
 use super::trouble::{caught, cause};
 use crate::engine::Endpoint;
 use crate::loading::Plan;
@@ -36,6 +37,7 @@ pub struct Invocation {
     /// Few clusters boot at once, so that booting does not starve the others' measurements.
     pub boots: Semaphore,
     pub inotify: Allowance,
+    pub load: Load,
     /// Of the engine's machine, before any of our runs began.
     pub survey: Arc<Survey>,
     /// Or why there is none, which every run then reports.
@@ -77,11 +79,13 @@ impl Invocation {
                 }
             }
         }
+        let survey = Arc::new(survey);
         Ok(Self {
+            load: Load::new(survey.clone()),
             inotify: Allowance::new(survey.inotify),
             source: supply.as_ref().map_or(presumed, |supply| supply.source),
             boots: Semaphore::new((survey.cores / 2).max(1)),
-            survey: survey.into(),
+            survey,
             terminal,
             interrupt,
             supply,

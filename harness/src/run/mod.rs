@@ -6,13 +6,17 @@ mod baseline;
 pub mod folders;
 mod invocation;
 pub mod leftovers;
+mod load;
+mod logbook;
 #[cfg(test)]
 mod model;
+mod probing;
 mod recorder;
 mod runner;
 pub mod schedule;
 mod single;
 mod site;
+mod standby;
 mod steps;
 pub mod suite;
 mod trouble;
@@ -21,6 +25,7 @@ mod world;
 
 pub use invocation::{Invocation, Sourcing, fetch};
 pub use runner::{Options, Runner};
+pub use standby::Standby;
 pub use trouble::caught;
 
 #[cfg(test)]

@@ -33,7 +33,8 @@ pub struct Recorder {
     origin: Moment,
     /// The same moment on the runtime's clock, which a test can hold still.
     started: tokio::time::Instant,
-    plan: Arc<Plan>,
+    /// Under `watch`, an edited one takes its place before the baseline.
+    plan: watch::Sender<Arc<Plan>>,
     /// Under one lock, so that the file and the record have one order.
     books: Mutex<Books>,
     changes: watch::Sender<()>,
@@ -54,7 +55,7 @@ impl Recorder {
             unix_origin: jiff::Timestamp::now().as_microsecond(),
             origin: Moment::now(),
             started: tokio::time::Instant::now(),
-            plan,
+            plan: watch::Sender::new(plan),
             books: Mutex::new(Books {
                 writer: Some(HistoryWriter::create(folder)?),
                 record: Record::default(),
@@ -62,6 +63,14 @@ impl Recorder {
             changes: watch::Sender::new(()),
             troubled: CancellationToken::new(),
         })
+    }
+
+    pub fn plan(&self) -> Arc<Plan> {
+        self.plan.borrow().clone()
+    }
+
+    pub fn adopt(&self, plan: Arc<Plan>) {
+        self.plan.send_replace(plan);
     }
 
     fn books(&self) -> MutexGuard<'_, Books> {
@@ -81,7 +90,8 @@ impl Recorder {
     }
 
     pub fn record_at(&self, at: Moment, mut item: Event) {
-        self.secrets.redact_event(&mut item, |probe, gauge| self.plan.criteria.bounds_on(probe, gauge));
+        let plan = self.plan();
+        self.secrets.redact_event(&mut item, |probe, gauge| plan.criteria.bounds_on(probe, gauge));
         let event = Stamped { at, item };
         let written = {
             let mut books = self.books();
@@ -92,7 +102,7 @@ impl Recorder {
             books.record.absorb(event.clone());
             written
         };
-        self.live.event(&self.plan, &event);
+        self.live.event(&plan, &event);
         self.changes.send_replace(());
         if let Err(error) = written {
             self.trouble(&error);

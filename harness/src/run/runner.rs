@@ -35,5 +35,11 @@ pub trait Runner: Send + Sync + 'static {
     /// How many clusters may run at once, unless the user says.
     fn room(&self) -> usize;
 
+    /// Whether a cluster of this weight can start beside those that are running. Where that cannot be measured,
+    /// `room` decides.
+    fn has_room_for(&self, _weight: usize, _running: usize) -> Option<bool> {
+        None
+    }
+
     fn is_interrupted(&self) -> bool;
 }

@@ -32,6 +32,11 @@ pub fn default_jobs(cores: usize, free_memory: Option<u64>) -> usize {
     cores.min(fitting.unwrap_or(usize::MAX)).max(1)
 }
 
+/// However idle the processors are, since the faults of many clusters could come at once.
+pub fn most_jobs(cores: usize, free_memory: Option<u64>) -> usize {
+    default_jobs(2 * cores, free_memory)
+}
+
 /// How many of the default jobs a run fills. API servers are most of what a cluster costs.
 pub fn weight(plan: &Plan) -> usize {
     plan.shape.control_plane_hosts().len().div_ceil(2)

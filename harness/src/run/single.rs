@@ -1,76 +1,46 @@
 //! One scenario's life, from an empty folder to its report.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use futures::TryStreamExt;
-use futures::stream::{self, StreamExt};
 use tokio::sync::SemaphorePermit;
-use unkind_core::history::{Begin, Event, HISTORY_FORMAT, PULSE, PULSE_CADENCE};
-use unkind_core::vocabulary::Release;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio_util::sync::CancellationToken;
+use unkind_agent::wait::seconds;
+use unkind_core::history::Event;
 
 use super::invocation::{Invocation, fetch};
+use super::logbook::Logbook;
+use super::probing::Probing;
 use super::recorder::Recorder;
 use super::runner::{Options, Runner};
 use super::site::{Site, Started};
 use super::steps::Steps;
 use super::trouble::{caught, failpoint};
 use super::world::Real;
-use super::{baseline, folders, schedule, wording};
-use crate::actions::{Action, Overlaps, Remark};
+use super::{baseline, schedule, wording};
+use crate::actions::Overlaps;
 use crate::cluster::{Blueprint, Cluster, LogSaver, inspect};
 use crate::loading::Plan;
 use crate::local::resources;
 use crate::local::signals::interruptible;
-use crate::probes::{calls, pulse, start_all};
-use crate::report::{RunReport, Terminal, label, save_scenario};
+use crate::report::{RunReport, Terminal};
 use crate::supply::Supply;
+
+/// A cluster that waits for a save uses the processor, and its history grows.
+const LONGEST_WAIT: Duration = seconds(30 * 60);
 
 impl Runner for Invocation {
     async fn run(&self, plan: &Arc<Plan>, options: Options, out: &Path) -> Result<RunReport> {
-        let release = self.source.release(&plan.shape)?;
-        let folder = folders::fresh(out, &folders::run_name(&plan.name, &release, &plan.settings))?;
-        save_scenario(plan, &folder).context("saving the scenario")?;
-        let live = self
-            .terminal
-            .hushed(options.quiet)
-            .run(&label(&plan.name, &release, &plan.settings), options.among_others);
-        let recorder = Arc::new(Recorder::create(&folder, plan.clone(), live)?);
-        let mut run = Run {
-            invocation: self,
-            plan,
-            options,
-            release,
-            folder: &folder,
-            recorder: recorder.clone(),
-            inotify: None,
-            site: Site::new(recorder.clone()),
-        };
-
-        run.begin();
-        let outcome = tokio::select! {
-            biased;
-            () = recorder.troubled() => Ok(()),
-            outcome = interruptible(&self.interrupt, caught(Box::pin(run.fetch_and_measure()))) => outcome,
-        };
-        if let Err(error) = outcome {
-            recorder.trouble(&error);
-        }
-        run.site.streams.shutdown().await;
-        if let Err(error) = caught(run.save_logs()).await {
-            recorder.live.note(&format!("the logs were not saved: {error:#}"));
-        }
-        if let Err(error) = caught(run.tear_down()).await {
-            recorder.trouble(&error.context("the cluster was not removed; run `unkind clean`"));
-        }
-        recorder.record(Event::End {});
-
-        let saved = folder.clone();
-        let report = tokio::task::spawn_blocking(move || RunReport::of(&saved)).await??;
+        let logbook = Logbook::open(self, plan, options, out)?;
+        logbook.begin(self, plan)?;
+        logbook.remark(plan);
+        conduct(self, &logbook, None).await;
+        let report = logbook.judge().await?;
         if !options.own_verdict {
-            recorder.live.finish(&report);
+            logbook.recorder.live.finish(&report);
         }
         Ok(report)
     }
@@ -83,51 +53,56 @@ impl Runner for Invocation {
         schedule::default_jobs(self.survey.cores, self.survey.free_memory)
     }
 
+    fn has_room_for(&self, weight: usize, running: usize) -> Option<bool> {
+        self.load.has_room_for(weight, running)
+    }
+
     fn is_interrupted(&self) -> bool {
         self.interrupt.is_cancelled()
     }
 }
 
+/// Starts a cluster, runs the logbook's plan on it and removes it. With a `call`, the steps wait until that is
+/// cancelled, and are then those of the plan that the logbook has by that time.
+pub async fn conduct(invocation: &Invocation, logbook: &Logbook, call: Option<&CancellationToken>) {
+    let recorder = &logbook.recorder;
+    let mut run =
+        Run { invocation, logbook, recorder, call, inotify: None, site: Site::new(recorder.clone()) };
+    let outcome = tokio::select! {
+        biased;
+        () = recorder.troubled() => Ok(()),
+        outcome = interruptible(&invocation.interrupt, caught(Box::pin(run.fetch_and_measure()))) => outcome,
+    };
+    if let Err(error) = outcome {
+        recorder.trouble(&error);
+    }
+    run.site.streams.shutdown().await;
+    if call.is_none_or(CancellationToken::is_cancelled)
+        && let Err(error) = caught(run.save_logs()).await
+    {
+        recorder.live.note(&format!("the logs were not saved: {error:#}"));
+    }
+    if let Err(error) = caught(run.tear_down()).await {
+        // Even of a cluster that nobody has asked for.
+        call.inspect(|_| recorder.live.speak_up());
+        recorder.trouble(&error.context("the cluster was not removed; run `unkind clean`"));
+    }
+    recorder.record(Event::End {});
+}
+
 /// A run, with all that teardown must find if its work is dropped at any point.
 struct Run<'a> {
     invocation: &'a Invocation,
-    plan: &'a Plan,
-    options: Options,
-    release: Release,
-    folder: &'a Path,
-    recorder: Arc<Recorder>,
+    logbook: &'a Logbook,
+    recorder: &'a Arc<Recorder>,
+    call: Option<&'a CancellationToken>,
     inotify: Option<SemaphorePermit<'a>>,
     site: Site,
 }
 
 impl Run<'_> {
-    fn begin(&self) {
-        let mut supply = BTreeMap::from([("source".to_owned(), self.invocation.source.to_string())]);
-        supply.extend(
-            self.invocation.supply().map(|open| ("engine".to_owned(), open.engine.endpoint().to_string())),
-        );
-        self.recorder.record(Event::Begin(Begin {
-            format: HISTORY_FORMAT,
-            scenario: self.plan.name.clone(),
-            settings: self.plan.settings.clone(),
-            release: self.release.clone(),
-            without_faults: self.options.without_faults,
-            watchful: true,
-            strict: self.options.strict,
-            command: wording::command(self.plan, &self.release, self.invocation.source, self.options),
-            supply,
-            unix_micros: self.recorder.unix_origin,
-        }));
-        for remark in &self.plan.remarks {
-            match remark {
-                Remark::Note(note) => self.recorder.live.note(note),
-                Remark::Warning(text) => drop(self.recorder.record(Event::Warned { text: text.clone() })),
-            }
-        }
-    }
-
     async fn fetch_and_measure(&mut self) -> Result<()> {
-        let (invocation, plan) = (self.invocation, self.plan);
+        let (invocation, plan, options) = (self.invocation, &*self.recorder.plan(), self.logbook.options);
         let supply = invocation.supply()?;
         resources::check_disk(&supply.home)?;
         invocation.survey.check_watches()?;
@@ -143,33 +118,60 @@ impl Run<'_> {
             shape: plan.shape.clone(),
             parts,
             egress: plan.egress,
-            cold: self.options.cold,
+            cold: options.cold,
             survey: invocation.survey.clone(),
-            shuts_down: plan.actions().any(|action| matches!(action, Action::Shutdown(_))),
+            shuts_down: plan.shuts_down(),
         };
         self.inotify = Some(invocation.inotify.reserve(&plan.shape, &self.recorder.live).await?);
         let permit = invocation.boots.acquire().await?;
 
-        // Fetching and waiting for a turn are not the scenario's time.
-        let limit = self.options.time_limit.unwrap_or(schedule::time_limit(plan));
-        let outcome = tokio::time::timeout(limit, self.measure(supply, blueprint, permit)).await;
-        outcome.map_err(|_| {
+        // Fetching, and waiting for a turn or for a save, are not the scenario's time.
+        let limit = |plan: &Plan| options.time_limit.unwrap_or(schedule::time_limit(plan));
+        let too_long = |plan: &Plan| {
             anyhow!(
                 "the time limit of {} ran out; `--time-limit` raises it",
-                humantime::format_duration(limit)
+                humantime::format_duration(limit(plan))
             )
-        })?
+        };
+        let mut deadline = Instant::now() + limit(plan);
+        let cluster =
+            timeout_at(deadline, self.start(supply, blueprint, plan)).await.map_err(|_| too_long(plan))??;
+        let _measuring = invocation.load.measuring();
+        drop(permit);
+
+        let (recorder, mut probing) =
+            (self.recorder, Probing::begin(&cluster, self.recorder, &mut self.site.streams));
+        if let Some(call) = self.call {
+            timeout_at(deadline, probing.follow(&recorder.plan())).await.map_err(|_| too_long(plan))??;
+            await_call(call, recorder, &invocation.terminal).await?;
+            for action in recorder.plan().step_actions.iter().flatten() {
+                action.prepare(supply).await?;
+            }
+        }
+        let plan = &*recorder.plan();
+        if self.call.is_some() {
+            deadline = Instant::now() + limit(plan);
+        }
+        let measured = async {
+            probing.follow(plan).await?;
+            baseline::establish(plan, recorder).await?;
+            let world =
+                &Real { cluster: &cluster, supply, folder: &plan.folder, overlaps: Overlaps::default() };
+            Steps { plan, world, recorder, without_faults: options.without_faults }.run().await?;
+            cluster.api_proxy.verify().await
+        };
+        timeout_at(deadline, measured).await.map_err(|_| too_long(plan))?
     }
 
-    async fn measure(
+    async fn start(
         &mut self,
         supply: &Arc<Supply>,
         blueprint: Blueprint,
-        permit: SemaphorePermit<'_>,
-    ) -> Result<()> {
+        plan: &Plan,
+    ) -> Result<Arc<Cluster>> {
         self.recorder.record(Event::Creating {});
         let Started { cluster, warm } =
-            self.site.bring_up(supply, blueprint, self.plan, self.options).await?;
+            self.site.bring_up(supply, blueprint, plan, self.logbook.options).await?;
         let (versions, containerd, image) = tokio::try_join!(
             inspect::versions(&cluster),
             inspect::containerd_version(&cluster),
@@ -177,46 +179,20 @@ impl Run<'_> {
         )?;
         let models = cluster.network.model.get().map(|model| model.of.clone()).into_iter().collect();
         self.recorder.record(Event::Ready { versions, models, warm, containerd, image: image.clone() });
-        for text in inspect::ignored_settings(&cluster, image.as_ref(), &self.release.kubernetes).await? {
+        for text in
+            inspect::ignored_settings(&cluster, image.as_ref(), &self.logbook.release.kubernetes).await?
+        {
             self.recorder.record(Event::Warned { text });
         }
         cluster.machines.begin_measuring().await?;
-        drop(permit);
-
-        self.start_probes(&cluster).await?;
-        baseline::establish(self.plan, &self.recorder).await?;
-        let steps = Steps {
-            plan: self.plan,
-            world: &Real {
-                cluster: &cluster,
-                supply,
-                folder: &self.plan.folder,
-                overlaps: Overlaps::default(),
-            },
-            recorder: &self.recorder,
-            without_faults: self.options.without_faults,
-        };
-        steps.run().await?;
-        cluster.api_proxy.verify().await
-    }
-
-    async fn start_probes(&mut self, cluster: &Arc<Cluster>) -> Result<()> {
-        let starting = start_all(&self.plan.probes, &self.plan.criteria, cluster);
-        let own = (PULSE.to_owned(), PULSE_CADENCE, pulse::start(&cluster.machines));
-        let lanes = self.plan.unwatched_clients().into_iter().map(|client| calls::lane(cluster, client));
-        let mut starting = stream::iter([own].into_iter().chain(lanes).map(Ok)).chain(starting);
-        while let Some((probe, cadence, samples)) = starting.try_next().await? {
-            self.recorder.record(Event::Probing { probe: probe.clone(), cadence });
-            self.site.streams.spawn(self.recorder.clone().follow_probe(probe, samples));
-        }
-        Ok(())
+        Ok(cluster)
     }
 
     async fn save_logs(&self) -> Result<()> {
         let Some(cluster) = &self.site.cluster else { return Ok(()) };
         let saver = LogSaver { machines: cluster.machines.clone(), secrets: self.recorder.secrets.clone() };
         failpoint("collecting");
-        for error in saver.save_logs(&self.folder.join("logs")).await {
+        for error in saver.save_logs(&self.logbook.folder.join("logs")).await {
             self.recorder.live.note(&self.recorder.secrets.redact(&format!("not saved: {error:#}")));
         }
         Ok(())
@@ -227,7 +203,9 @@ impl Run<'_> {
         let supply = self.invocation.supply()?;
         match &self.site.cluster {
             Some(cluster)
-                if self.options.keep && self.site.booted && !self.invocation.interrupt.is_cancelled() =>
+                if self.logbook.options.keep
+                    && self.site.booted
+                    && !self.invocation.interrupt.is_cancelled() =>
             {
                 claim.keep()?;
                 // Nobody will be there to notice the first claim.
@@ -244,4 +222,19 @@ impl Run<'_> {
             }
         }
     }
+}
+
+async fn await_call(call: &CancellationToken, recorder: &Recorder, terminal: &Terminal) -> Result<()> {
+    let wait = async {
+        let window = baseline::first_window(&recorder.plan(), recorder).await?;
+        sleep(window.to - recorder.now()).await;
+        terminal.line("the next cluster is ready, and waits for a save");
+        recorder.live.phase("waiting for a save");
+        std::future::pending().await
+    };
+    let outcome = timeout(LONGEST_WAIT, call.run_until_cancelled(wait)).await;
+    outcome
+        .ok()
+        .with_context(|| format!("nothing was saved for {}", humantime::format_duration(LONGEST_WAIT)))?
+        .unwrap_or(Ok(()))
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::runtime::Handle;
@@ -16,6 +17,9 @@ use super::trouble::{caught, cause};
 use crate::loading::Plan;
 use crate::local::digest;
 use crate::report::{PAGE_FILE, Report, RunReport, Shard, Terminal};
+
+/// How often the load is measured while runs wait.
+const LOOK: Duration = Duration::from_millis(500);
 
 /// Covers all that decides which runs fall to which shard.
 pub fn fingerprint(plans: &[Plan], repeat: usize) -> String {
@@ -49,8 +53,9 @@ pub async fn run_all(
     out: &Path,
 ) -> Vec<RunReport> {
     let weight = |position: usize| if jobs.is_some() { 1 } else { schedule::weight(&runs[position]) };
-    let jobs = jobs.unwrap_or_else(|| runner.room());
-    let options = Options { among_others: options.among_others || (jobs > 1 && runs.len() > 1), ..options };
+    let (is_measured, jobs) = (jobs.is_none(), jobs.unwrap_or_else(|| runner.room()));
+    let among_others = options.among_others || ((is_measured || jobs > 1) && runs.len() > 1);
+    let options = Options { among_others, ..options };
     let lengths: Vec<_> = runs.iter().map(|plan| schedule::estimate(plan)).collect();
     let mut waiting = schedule::longest_first(&lengths);
     let mut weights = HashMap::new();
@@ -59,7 +64,11 @@ pub async fn run_all(
     loop {
         while !runner.is_interrupted() {
             let load: usize = weights.values().sum();
-            let fits = |position: &usize| load == 0 || load + weight(*position) <= jobs;
+            let fits = |position: &usize| {
+                let measured =
+                    is_measured.then(|| runner.has_room_for(weight(*position), weights.len())).flatten();
+                load == 0 || measured.unwrap_or(load + weight(*position) <= jobs)
+            };
             let Some(position) = waiting.extract_if(.., |position| fits(position)).next() else { break };
             let (runner, plan, out) = (runner.clone(), runs[position].clone(), out.to_owned());
             // A thread each, so that judging one run never holds up another's probes.
@@ -71,7 +80,8 @@ pub async fn run_all(
             });
             weights.insert(task.id(), weight(position));
         }
-        let Some(joined) = running.join_next_with_id().await else { return reports.into_values().collect() };
+        let Ok(joined) = tokio::time::timeout(LOOK, running.join_next_with_id()).await else { continue };
+        let Some(joined) = joined else { return reports.into_values().collect() };
         weights.remove(&joined.as_ref().map_or_else(JoinError::id, |(id, _)| *id));
         // A run without a report shows in the suite's report as a gap.
         match joined {

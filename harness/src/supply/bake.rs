@@ -16,7 +16,7 @@ use crate::engine::{CONTAINERD, IMAGE_LABEL};
 use crate::local::apt::{self, Suite};
 use crate::local::built_in::{CLUSTERS, contents};
 
-use crate::local::{Platform, Scratch, archive, digest, open_to_all};
+use crate::local::{Platform, Scratch, archive, digest, make_executable, open_to_all};
 
 const ROOT_PACKAGES: &str = "base-files base-passwd bash dash coreutils findutils grep sed mawk \
     tar gzip hostname debianutils libc-bin util-linux mount systemd systemd-sysv dbus iptables \
@@ -49,10 +49,12 @@ impl Supply {
         if self.engine.image_id(&name).await?.is_some() {
             return Ok(name);
         }
-        let _lock = self.home.lock(&format!("node-{version}")).await?;
+        let scratch = Scratch::claim(&self.home, &format!("node-{version}")).await?;
         if self.engine.image_id(&name).await?.is_none() {
-            let (common, programs) =
-                tokio::try_join!(self.baked_common(), packages::kubernetes(self.cache(), version))?;
+            let (common, programs) = tokio::try_join!(
+                self.baked_common(),
+                packages::kubernetes(self.cache(), version, &scratch.path)
+            )?;
             let task = self.progress.task(&format!("the node image for {version}"), 30);
             let container = self.build_container().await?;
             let recipe = ["/recipes/kubernetes.sh", &version.to_string()];
@@ -61,6 +63,16 @@ impl Supply {
             task.end(container.leave(outcome).await)?;
         }
         Ok(name)
+    }
+
+    /// Copies a program of Kubernetes out of its node image, which is the only place where they are all kept.
+    pub(super) async fn copy_from_node(&self, version: &Version, program: &str, to: &Path) -> Result<()> {
+        let (image, file) = (self.baked_node(version).await?, to.join(program));
+        let script = r#"cat "$(ls /opt/layers/*/usr/local/bin/"$0" || command -v "$0")""#;
+        let container = self.build_container().await?;
+        let outcome = container.script(&image, script, program).save_to(&file).run().await;
+        container.leave(outcome).await?;
+        make_executable(&file)
     }
 
     /// The layer that the node images of all versions share.
@@ -83,8 +95,8 @@ impl Supply {
         };
         let (root, coredns, traefik, ()) = tokio::try_join!(
             self.debian_root(Suite::Bookworm, ROOT_PACKAGES, work),
-            packages::COREDNS.fetch(self.cache()),
-            packages::TRAEFIK.fetch(self.cache()),
+            packages::COREDNS.borrow(self.cache(), work),
+            packages::TRAEFIK.borrow(self.cache(), work),
             unpacked,
         )?;
         let parts = [("containerd", &*containerd), ("coredns", &*coredns), ("traefik", &*traefik)];
@@ -118,19 +130,19 @@ impl Supply {
         Ok(name)
     }
 
-    /// An archive of a pod image: the shared base, plus these programs from a folder.
-    /// `entrypoint` is a JSON list, or `null`.
-    pub async fn baked_archive(
+    /// An archive of a pod image: the shared base, plus these programs. `find` gives their folder, and may make it
+    /// in the one that it is given. `entrypoint` is a JSON list, or `null`.
+    pub async fn baked_archive<F: Future<Output = Result<PathBuf>>>(
         &self,
         name: &str,
         entrypoint: &str,
-        folder: &Path,
         programs: &[&str],
+        find: impl FnOnce(PathBuf) -> F,
     ) -> Result<PathBuf> {
         let part = format!("image-{}", digest(&[name.as_bytes(), RECIPE.as_bytes()]));
         let what = format!("the image {name}");
         let made = self.cache().part(&part, &what, 5, |draft| async move {
-            let common = self.baked_common().await?;
+            let (common, folder) = (self.baked_common().await?, &*find(draft.work).await?);
             let files: Vec<_> = programs.iter().map(|name| format!("/parts/programs/{name}")).collect();
             let container = self.build_container().await?;
             let mut arguments =

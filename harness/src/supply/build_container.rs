@@ -67,6 +67,11 @@ impl<'a> BuildContainer<'a> {
         Ok(self.engine.cli().args(["start", "--attach", &self.container]).limit(seconds(900)))
     }
 
+    /// A script in an image, whatever its entrypoint is, with `word` as `$0`.
+    pub fn script(&self, image: &str, script: &str, word: &str) -> Program {
+        self.docker("run").args(["--entrypoint=sh", image, "-c", script, word])
+    }
+
     /// Runs a program that needs no other file, and gives what it prints.
     pub async fn run_alone(&self, program: &Path, arguments: &[&str]) -> Result<String> {
         self.docker("create").args([EMPTY_IMAGE, "/program"]).args(arguments).run().await?;

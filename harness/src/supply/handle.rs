@@ -1,7 +1,8 @@
 //! What every part is fetched or built with.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
@@ -9,6 +10,10 @@ use super::build_container::BuildContainer;
 use super::source::Source;
 use crate::engine::Engine;
 use crate::local::{Cache, Home, Progress};
+
+/// Local images that were taken by name, each with the id that it then had.
+#[derive(Clone, Default)]
+pub struct LocalImages(pub(super) BTreeMap<String, String>);
 
 /// An open engine, and a source of everything that runs on it.
 pub struct Supply {
@@ -19,6 +24,7 @@ pub struct Supply {
     /// The folder to mount at `/opt/unkind`, so that the agent runs in any image.
     pub agent: PathBuf,
     pub registry_mirror: Option<String>,
+    pub(super) taken: Mutex<LocalImages>,
 }
 
 impl Supply {

@@ -2,12 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
+use futures::future::join_all;
 use serde_json::{Value, json};
 use unkind_agent::wait::seconds;
 
-use super::handle::Supply;
+use super::handle::{LocalImages, Supply};
 use crate::engine::{Brand, Endpoint, registry_of};
 use crate::local::{Draft, Program, archive, digest};
 
@@ -43,13 +45,8 @@ impl Supply {
 
     /// An archive of a local image. It never pulls.
     pub async fn export(&self, image: &str) -> Result<PathBuf> {
-        let (docker, brand, id) = match self.engine.image_id(image).await? {
-            Some(id) => (self.engine.cli(), self.engine.endpoint().brand(), id),
-            None => self
-                .in_users_engine(image)
-                .await
-                .with_context(|| format!("there is no local image {image}; build or pull it first"))?,
-        };
+        let (docker, brand, id) = self.locate(image).await?;
+        self.taken().0.insert(image.to_owned(), id.clone());
         let part = format!("image-{}", digest(&[id.as_bytes(), image.as_bytes()]));
         let what = format!("an archive of {image}");
         let made = self.cache().part(&part, &what, 10, |draft| async move {
@@ -60,6 +57,30 @@ impl Supply {
             }
         });
         Ok(made.await?.join(ARCHIVE))
+    }
+
+    /// The client of the engine that has an image, its brand, and the image's id.
+    async fn locate(&self, image: &str) -> Result<(Program, Brand, String)> {
+        match self.engine.image_id(image).await? {
+            Some(id) => Ok((self.engine.cli(), self.engine.endpoint().brand(), id)),
+            None => {
+                let found = self.in_users_engine(image).await;
+                found.with_context(|| format!("there is no local image {image}; build or pull it first"))
+            }
+        }
+    }
+
+    /// Since the start, or since this was last emptied.
+    pub fn taken(&self) -> MutexGuard<'_, LocalImages> {
+        self.taken.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether none of these has been rebuilt or removed.
+    pub async fn still_has(&self, LocalImages(images): &LocalImages) -> bool {
+        let is_same = async |(image, was): (&String, &String)| {
+            self.locate(image).await.is_ok_and(|(.., id)| id == *was)
+        };
+        join_all(images.iter().map(is_same)).await.into_iter().all(|is_same| is_same)
     }
 
     async fn in_users_engine(&self, image: &str) -> Option<(Program, Brand, String)> {
@@ -75,6 +96,7 @@ impl Supply {
     /// The id of a local image, which is copied from the user's engine if only that has it.
     pub async fn loaded(&self, image: &str) -> Result<String> {
         if let Some(id) = self.engine.image_id(image).await? {
+            self.taken().0.insert(image.to_owned(), id.clone());
             return Ok(id);
         }
         let archive = self.export(image).await?;

@@ -21,7 +21,7 @@ mod source;
 mod upstream;
 
 pub use addon::{Addon, Fetched, Model};
-pub use handle::Supply;
+pub use handle::{LocalImages, Supply};
 pub use parts::{Image, Parts};
 pub use samples::is_sample;
 pub use source::Source;

@@ -27,7 +27,8 @@ impl Supply {
         let undecided = source.is_none() && !endpoint.is_private() && endpoint.is_native();
         let source = source.unwrap_or(Source::default_for(&endpoint));
         let engine = open_engine(&home, endpoint, &progress).await?;
-        let mut supply = Self { home, engine, source, progress, agent, registry_mirror };
+        let mut supply =
+            Self { home, engine, source, progress, agent, registry_mirror, taken: Default::default() };
         if undecided {
             match supply.reachable_source(first).await {
                 Ok(source) => supply.source = source,

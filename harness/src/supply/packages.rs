@@ -1,6 +1,6 @@
 //! The `packages` source: which package holds each program.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use semver::Version;
@@ -32,8 +32,8 @@ pub static COREDNS: Conda =
 pub static TRAEFIK: Conda =
     Conda { name: "traefik", version: "3.7.1", packages: &["traefik"], programs: &["traefik"], about: 20 };
 
-/// A folder with every program of one Kubernetes release.
-pub async fn kubernetes(cache: Cache<'_>, version: &Version) -> Result<PathBuf> {
+/// A folder below `work` with every program of one Kubernetes release.
+pub async fn kubernetes(cache: Cache<'_>, version: &Version, work: &Path) -> Result<PathBuf> {
     let version = version.to_string();
     let conda = Conda {
         name: "kubernetes",
@@ -50,7 +50,7 @@ pub async fn kubernetes(cache: Cache<'_>, version: &Version) -> Result<PathBuf> 
         ],
         about: 30,
     };
-    conda.fetch(cache).await
+    conda.borrow(cache, work).await
 }
 
 pub async fn etcd(cache: Cache<'_>, version: &Version) -> Result<PathBuf> {

@@ -12,7 +12,7 @@ use super::handle::Supply;
 use super::pins::{COREDNS_IMAGE, TOOLS_IMAGE, TRAEFIK_IMAGE, etcd_program_names};
 use super::source::Source;
 use super::{packages, upstream};
-use crate::local::{Platform, Program};
+use crate::local::{Draft, Platform, Program};
 
 /// All that a cluster is made from.
 #[derive(Clone, Debug)]
@@ -104,8 +104,8 @@ impl Supply {
         let archive = match self.source {
             _ if shape.external_etcd > 0 => None,
             Source::Packages => {
-                let folder = self.etcd_programs(version).await?;
-                Some(self.baked_archive(&name, "null", &folder, etcd_program_names(version)).await?)
+                let find = |_| self.etcd_programs(version);
+                Some(self.baked_archive(&name, "null", etcd_program_names(version), find).await?)
             }
             Source::Upstream => Some(self.pulled_archive(&upstream::etcd_image(version), &name).await?),
         };
@@ -124,7 +124,7 @@ impl Supply {
             Source::Packages if shape.node_image.is_some() => (
                 Some(self.packaged_archive(COREDNS_IMAGE, &packages::COREDNS).await?),
                 Some(self.packaged_archive(TRAEFIK_IMAGE, &packages::TRAEFIK).await?),
-                Some(self.baked_archive(TOOLS_IMAGE, "null", &self.agent, &[]).await?),
+                Some(self.baked_archive(TOOLS_IMAGE, "null", &[], |empty| async { Ok(empty) }).await?),
             ),
             Source::Packages => (None, None, None),
         };
@@ -134,8 +134,8 @@ impl Supply {
     }
 
     async fn packaged_archive(&self, name: &str, package: &Conda<'_>) -> Result<PathBuf> {
-        let folder = package.fetch(self.cache()).await?;
-        self.baked_archive(name, &format!("[\"{}\"]", package.name), &folder, package.programs).await
+        let find = |work: PathBuf| async move { package.borrow(self.cache(), &work).await };
+        self.baked_archive(name, &format!("[\"{}\"]", package.name), package.programs, find).await
     }
 
     /// An image with HAProxy, or `None` if the node image has it.
@@ -177,7 +177,11 @@ impl Supply {
 
     async fn kubernetes_program(&self, name: &str, version: &Version) -> Result<PathBuf> {
         match self.source {
-            Source::Packages => Ok(packages::kubernetes(self.cache(), version).await?.join(name)),
+            Source::Packages => {
+                let copy = |draft: Draft| async move { self.copy_from_node(version, name, &draft.out).await };
+                let (part, what) = (format!("{name}-{version}"), format!("{name} {version}"));
+                Ok(self.cache().part(&part, &what, 2, copy).await?.join(name))
+            }
             Source::Upstream => {
                 upstream::kubernetes(self.cache(), name, version, self.engine.endpoint().platform()).await
             }
@@ -204,8 +208,10 @@ impl Supply {
         for (image, program) in images {
             archives.push(match self.source {
                 Source::Packages => {
-                    let folder = packages::kubernetes(self.cache(), version).await?;
-                    self.baked_archive(image, "null", &folder, &[program]).await?
+                    let find = |work: PathBuf| async move {
+                        self.copy_from_node(version, program, &work).await.map(|()| work)
+                    };
+                    self.baked_archive(image, "null", &[program], find).await?
                 }
                 Source::Upstream => self.pulled_archive(image, image).await?,
             });

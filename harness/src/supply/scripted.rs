@@ -19,6 +19,7 @@ impl Supply {
             progress: Progress::new(),
             agent,
             registry_mirror: None,
+            taken: Default::default(),
         })
     }
 }

@@ -24,12 +24,45 @@ struct Findings {
     drawn: Vec<String>,
     shows_moment: bool,
     shows_logs: bool,
+    used: Used,
+}
+
+/// What it finds by zooming, searching and comparing. Spans are in seconds.
+#[derive(Debug, Deserialize)]
+struct Used {
+    whole: (f64, f64),
+    left_half: (f64, f64),
+    /// That half, dragged by a quarter of its length.
+    moved: (f64, f64),
+    stretch: f64,
+    is_finer: bool,
+    lines: usize,
+    lines_when_close: usize,
+    found: usize,
+    not_found: usize,
+    labels: Vec<String>,
+    /// In pixels, between the first steps of two runs.
+    misalignment: f64,
+    is_below: bool,
+}
+
+fn assert_usable(used: &Used) {
+    let (start, length) = (used.whole.0, used.whole.1 - used.whole.0);
+    let is_at = |(from, to): (f64, f64), share: f64| {
+        (from - start - share * length).abs() < 0.2 && (to - from - length / 2.0).abs() < 0.2
+    };
+    assert!(is_at(used.left_half, 0.0) && is_at(used.moved, 0.125), "{used:#?}");
+    assert!((used.stretch - 2.0).abs() < 0.02 && used.is_finer, "{used:#?}");
+    assert!(used.lines_when_close < used.lines && used.found > 0 && used.not_found == 0, "{used:#?}");
+    assert!(used.misalignment < 1.0 && used.is_below, "{used:#?}");
+    assert!(!used.labels.iter().any(|label| label.contains("coredns")), "the constant rest shows: {used:#?}");
 }
 
 fn inspect(folder: &Path, scheme: u8) -> Findings {
     // In a network namespace of its own, since a browser calls home.
     let said = Command::new("unshare")
         .args(["--net", "chromium", "--headless", "--disable-gpu", "--no-first-run", "--dump-dom"])
+        .arg("--virtual-time-budget=20000")
         .args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"))
         .args(["--allow-file-access-from-files", &format!("--blink-settings=preferredColorScheme={scheme}")])
         .arg(format!("--user-data-dir={}", folder.join("profile").display()))
@@ -46,7 +79,11 @@ fn inspect(folder: &Path, scheme: u8) -> Findings {
 fn the_report_is_legible_and_a_failure_leads_to_its_moment_and_its_logs() {
     let _turn = Turn::take();
     let out = tempfile::tempdir().unwrap();
-    unkind("report").arg(fixture("format-1/saved")).arg("--out").arg(out.path()).exits(1);
+    // The second time, the folder also holds the first copy of the run.
+    let saved = fixture("format-1/saved");
+    for folders in [&[&*saved][..], &[&*saved, out.path()]] {
+        unkind("report").args(folders).arg("--out").arg(out.path()).exits(1);
+    }
     fs::copy(fixture("inspect.html"), out.path().join("inspect.html")).unwrap();
 
     let (dark, light) = (inspect(out.path(), 0), inspect(out.path(), 1));
@@ -57,6 +94,7 @@ fn the_report_is_legible_and_a_failure_leads_to_its_moment_and_its_logs() {
         assert!(page.least_contrast >= 4.5 && !page.is_too_wide, "{page:#?}");
         assert!(page.fetched == 0 && page.dead_links.is_empty(), "{page:#?}");
         assert!(page.shows_moment && page.shows_logs, "{page:#?}");
+        assert_usable(&page.used);
         for shape in ["shade", "good", "timeout", "life"] {
             assert!(page.drawn.iter().any(|drawn| drawn == shape), "no {shape} is drawn: {page:#?}");
         }

@@ -18,6 +18,7 @@ mod own_things;
 mod users_engine;
 mod verdicts;
 mod vocabulary;
+mod watch;
 
 mod support {
     pub mod files;

@@ -77,12 +77,16 @@ fn etcd_split_passes_though_the_engine_has_its_own_files_and_clock(lab: &Lab, im
     passes_in_silence(lab, lab.inside("unkind").args(arguments));
 }
 
-/// Its agent is a packed one, as on a Mac, and one of its images is in the user's engine.
+/// Its agent is a packed one, as on a Mac. Its pod network is the user's own, and so is one of its images.
 fn a_sealed_cluster_sends_nothing(lab: &Lab) {
     let loaded = client(lab, &["load", "--quiet", "--input", &etcd_image(lab).to_string_lossy()]);
     client(lab, &["tag", loaded.rsplit(' ').next().unwrap(), "own.test/idler:latest"]);
     let mut sealed = run(lab, "packages", "sealed");
-    sealed.args(["--set", "idler=own.test/idler"]);
+    sealed.args([
+        "--set=idler=own.test/idler",
+        "--set=network=none",
+        "--set=manifests=[own-network.yaml, caller.yaml]",
+    ]);
     sealed.env("UNKIND_AGENT", "packed").exits(3).says("there is none in packed");
     lab.inside("unkind").args(["pack-agent", "packed"]).exits(0);
     passes_in_silence(lab, &mut sealed);

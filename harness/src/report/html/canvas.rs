@@ -12,14 +12,18 @@ pub const RIGHT: f64 = 1090.0;
 /// The room that a character of the drawing's fixed-width font takes.
 pub const LETTER: f64 = 6.7;
 
-/// Whatever the history's length, a lane has at most this many buckets.
-const BUCKETS: u64 = 400;
+/// Whatever the history's length, a lane has at most this many buckets: as it is first seen, and when zoomed in.
+pub const COARSE: u64 = 400;
+pub const FINE: u64 = 4000;
+/// A bar is this wide, however short its time.
+const THINNEST: f64 = 2.0;
 const GAP: f64 = 5.0;
 
 #[derive(Clone, Copy)]
 pub struct Scale {
     pub from: Moment,
     pub to: Moment,
+    pub buckets: u64,
 }
 
 /// The items that fall in one stretch of time.
@@ -32,19 +36,20 @@ pub struct Bucket<'a, T> {
 impl Scale {
     pub fn x(self, at: Moment) -> f64 {
         let share = (at - self.from).as_secs_f64() / (self.to - self.from).as_secs_f64().max(1e-6);
-        tenths(LEFT + (RIGHT - LEFT) * share.min(1.0))
+        rounded(LEFT + (RIGHT - LEFT) * share.min(1.0))
     }
 
     /// Splits items that are in order of time. A bucket is a whole number of `every` wide, so that
     /// an empty one means that samples are missing.
     pub fn buckets<T>(self, items: &[(Moment, T)], every: Duration) -> Vec<Bucket<'_, T>> {
         let every = (Moment(0) + every).0.max(1);
-        let width = self.to.counted_from(self.from).0.div_ceil(BUCKETS).div_ceil(every).max(1) * every;
+        let width = self.to.counted_from(self.from).0.div_ceil(self.buckets).div_ceil(every).max(1) * every;
         let index = |moment: Moment| items.partition_point(|(at, _)| *at < moment);
         let edge =
             |number: u64| Moment(self.from.0.saturating_add(number.saturating_mul(width))).min(self.to);
-        let edges =
-            (0..BUCKETS).map(|number| (edge(number), edge(number + 1))).take_while(|(from, to)| from < to);
+        let edges = (0..self.buckets)
+            .map(|number| (edge(number), edge(number + 1)))
+            .take_while(|(from, to)| from < to);
         let bucket =
             |(from, to)| Bucket { from, to, items: items.get(index(from)..index(to)).unwrap_or_default() };
         edges.map(bucket).collect()
@@ -58,6 +63,27 @@ pub struct Rect {
     pub height: f64,
     pub class: String,
     pub tip: String,
+}
+
+impl Rect {
+    pub fn drawn_width(&self) -> f64 {
+        self.width.max(THINNEST)
+    }
+}
+
+/// Words on a bar, which the page fits to it again as it zooms.
+pub struct Inscription {
+    pub x: f64,
+    pub y: f64,
+    pub width: f64,
+    pub whole: String,
+}
+
+impl Inscription {
+    pub fn fitted(&self) -> String {
+        let room = ((self.width - 6.0) / LETTER) as usize;
+        if room >= self.whole.chars().count().min(3) { shortened(&self.whole, room) } else { String::new() }
+    }
 }
 
 pub struct Text {
@@ -78,19 +104,25 @@ pub struct Lane {
 pub struct Canvas {
     pub scale: Scale,
     pub height: f64,
+    /// These four move with time.
     pub rects: Vec<Rect>,
+    pub inscriptions: Vec<Inscription>,
     pub texts: Vec<Text>,
     /// SVG path data.
     pub curves: Vec<String>,
+    /// These two stay where they are.
+    pub swatches: Vec<Rect>,
+    pub labels: Vec<Text>,
 }
 
-pub fn tenths(number: f64) -> f64 {
-    (number * 10.0).round() / 10.0
+pub fn rounded(number: f64) -> f64 {
+    (number * 100.0).round() / 100.0
 }
 
 impl Canvas {
     pub fn new(scale: Scale) -> Self {
-        Self { scale, height: GAP, rects: Vec::new(), texts: Vec::new(), curves: Vec::new() }
+        let (rects, inscriptions, texts, curves, swatches, labels) = Default::default();
+        Self { scale, height: GAP, rects, inscriptions, texts, curves, swatches, labels }
     }
 
     /// Leaves room between groups of lanes.
@@ -107,7 +139,7 @@ impl Canvas {
         self.height += height + GAP;
         if !label.is_empty() {
             let text = shortened(label, ((LEFT - 10.0) / LETTER) as usize);
-            self.texts.push(Text {
+            self.labels.push(Text {
                 x: LEFT - 8.0,
                 y: lane.middle(),
                 class: "label",
@@ -118,25 +150,44 @@ impl Canvas {
         lane
     }
 
-    /// A bar, wide enough to be seen however short its time.
     pub fn bar(&mut self, lane: Lane, from: Moment, to: Moment, class: &str, tip: String) {
         let x = self.scale.x(from);
-        let width = tenths(self.scale.x(to) - x).max(2.0);
-        let (y, height) = (tenths(lane.y), tenths(lane.height));
+        let width = rounded(self.scale.x(to) - x).max(0.0);
+        let (y, height) = (rounded(lane.y), rounded(lane.height));
         self.rects.push(Rect { x, y, width, height, class: class.to_owned(), tip });
     }
 
     /// A bar with as much of its text as fits.
     pub fn segment(&mut self, lane: Lane, from: Moment, to: Moment, class: &str, text: &str) {
         self.bar(lane, from, to, class, format!("{}: {}", span(from, to), shortened(text, 300)));
-        let room = ((self.scale.x(to) - self.scale.x(from) - 6.0) / LETTER) as usize;
-        if room >= text.chars().count().min(3) {
-            self.write(lane, self.scale.x(from) + 4.0, "inside", shortened(text, room));
-        }
+        let (x, whole) = (self.scale.x(from), shortened(text, ((RIGHT - LEFT) / LETTER) as usize));
+        self.inscriptions.push(Inscription {
+            x,
+            y: lane.middle(),
+            width: rounded(self.scale.x(to) - x),
+            whole,
+        });
     }
 
     pub fn write(&mut self, lane: Lane, x: f64, class: &'static str, text: String) {
-        self.texts.push(Text { x: tenths(x), y: lane.middle(), class, text, tip: String::new() });
+        self.texts.push(Text { x: rounded(x), y: lane.middle(), class, text, tip: String::new() });
+    }
+
+    /// A line through two values for each moment, each from 0 to 1. It breaks where there are none.
+    pub fn curve(&mut self, lane: Lane, points: impl IntoIterator<Item = (Moment, Option<(f64, f64)>)>) {
+        self.bar(lane, self.scale.from, self.scale.to, "track", String::new());
+        let y =
+            |share: f64| (10.0 * (lane.y + lane.height - 1.0 - (lane.height - 2.0) * share)).round() / 10.0;
+        let (mut curve, mut pen) = (String::new(), 'M');
+        for (at, extremes) in points {
+            if let Some((first, last)) = extremes {
+                curve += &format!("{pen}{} {}", self.scale.x(at), y(first));
+                // Even of no length, this makes a lone value a dot.
+                curve.extend((pen == 'M' || y(first) != y(last)).then(|| format!("V{}", y(last))));
+            }
+            pen = if extremes.is_some() { 'L' } else { 'M' };
+        }
+        self.curves.push(curve);
     }
 
     /// Ticks on an empty track.
@@ -157,8 +208,8 @@ impl Canvas {
 
 impl Lane {
     /// The baseline that centres a line of text.
-    fn middle(self) -> f64 {
-        tenths(self.y + self.height / 2.0 + 4.0)
+    pub fn middle(self) -> f64 {
+        rounded(self.y + self.height / 2.0 + 4.0)
     }
 }
 
@@ -188,7 +239,7 @@ mod tests {
     fn buckets_are_bounded_and_lose_nothing() {
         for count in [1, 7, 400, 401, 100_000] {
             let items: Vec<_> = (0..count).map(|tick| (Moment(tick * 50_000), ())).collect();
-            let scale = Scale { from: Moment(0), to: Moment(count * 50_000) };
+            let scale = Scale { from: Moment(0), to: Moment(count * 50_000), buckets: COARSE };
             let buckets = scale.buckets(&items, Duration::from_millis(50));
             assert!(buckets.len() <= 400 && buckets.iter().all(|bucket| !bucket.items.is_empty()));
             assert_eq!(buckets.iter().map(|bucket| bucket.items.len()).sum::<usize>(), items.len());

@@ -1,61 +1,66 @@
-//! A probe's lanes: its answers and their latency, its gauges and its tallies.
+//! The lanes of a probe: its answers and their latency, its tallies, its calls and its proofs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use unkind_core::history::{Reply, Sample};
-use unkind_core::judge::{Proof, Series};
+use unkind_core::judge::Proof;
 use unkind_core::moment::{Moment, brief};
+use unkind_core::vocabulary::Outcome;
 use unkind_core::vocabulary::metric::Conclusion;
-use unkind_core::vocabulary::{Outcome, Value};
 
-use super::canvas::{Bucket, Canvas, LEFT, LETTER, Lane, RIGHT, Rect, joined, span, tenths};
-
-/// How many tints the style sheet has for the values of a gauge.
-const TINTS: usize = 5;
+use super::canvas::{Bucket, Canvas, LEFT, LETTER, Lane, RIGHT, Rect, Text, joined, rounded, span};
+use super::gauges;
+use super::tracks::{Kind, Track};
 
 type Buckets<'a> = [Bucket<'a, Sample>];
 
-pub fn draw(canvas: &mut Canvas, probe: &str, series: &Series) {
-    let buckets = canvas.scale.buckets(&series.samples, series.cadence.every);
-    let samples = series.between(canvas.scale.from, canvas.scale.to);
-    let top = canvas.height;
-    let totals = outcomes(samples);
-    if !totals.is_empty() {
-        answers(canvas, probe, &buckets);
-        latency(canvas, probe, &buckets);
-        legend(canvas, &totals);
-    }
-    let gauges: BTreeSet<_> = series.samples.iter().flat_map(|(_, sample)| sample.gauges.keys()).collect();
-    for name in gauges {
-        gauge(canvas, probe, name, &buckets);
-    }
-    let mut tallies: BTreeMap<&str, Vec<(Moment, String)>> = BTreeMap::new();
-    for (at, sample) in samples {
-        for (tally, what) in sample.seen.iter().filter(|_| sample.calls.is_empty()) {
-            tallies.entry(tally).or_default().push((*at, what.clone()));
+pub fn draw(canvas: &mut Canvas, track: &Track) {
+    let (Track { probe, series, .. }, scale) = (track, canvas.scale);
+    let buckets = || scale.buckets(&series.samples, series.cadence.every);
+    let samples = series.between(scale.from, scale.to);
+    match track.kind {
+        Kind::Answers => {
+            answers(canvas, probe, &buckets());
+            legend(canvas, &outcomes(samples));
+        }
+        Kind::Latency => latency(canvas, probe, &buckets()),
+        Kind::Gauge(name) => gauges::draw(canvas, probe, name, &buckets()),
+        Kind::Tally(name) => tally(canvas, track, name, samples),
+        Kind::Calls => calls(canvas, probe, samples),
+        Kind::Proofs => {
+            let conclusions = [Conclusion::Linearizable, Conclusion::Lost].into_iter();
+            let mut proofs = Vec::from_iter(
+                conclusions.filter_map(|conclusion| series.review.proof(conclusion, scale.to)),
+            );
+            proofs.dedup();
+            proofs.into_iter().for_each(|shown| proof(canvas, probe, shown));
+        }
+        Kind::Presence => {
+            let (class, text) =
+                if is_blind(samples) { ("unknown", "unknown") } else { ("track", "nothing counted") };
+            let lane = canvas.lane(probe, 18.0);
+            canvas.segment(lane, scale.from, scale.to, class, text);
         }
     }
-    for (tally, seen) in tallies {
-        let lane = canvas.lane(&format!("{probe}.{tally} ×{}", seen.len()), 14.0);
-        canvas.marks(lane, &seen, "server");
+}
+
+fn is_blind(samples: &[(Moment, Sample)]) -> bool {
+    samples.iter().all(|(_, sample)| sample.blind.is_some())
+}
+
+/// Only what broke an expectation is red.
+fn tally(canvas: &mut Canvas, Track { probe, wishes, .. }: &Track, name: &str, samples: &[(Moment, Sample)]) {
+    let all = samples.iter().flat_map(|(at, sample)| sample.seen.iter().map(move |seen| (*at, seen)));
+    let seen = all.filter(|(_, (tally, _))| tally == name).map(|(at, (_, what))| (at, what.clone()));
+    let (broken, rest): (Vec<_>, Vec<_>) =
+        seen.partition(|(at, _)| wishes.iter().any(|wish| wish.is_broken_at(*at)));
+    let lane = canvas.lane(&format!("{probe}.{name} ×{}", broken.len() + rest.len()), 14.0);
+    canvas.marks(lane, &rest, if wishes.iter().any(|wish| wish.wants_some()) { "wanted" } else { "noted" });
+    canvas.ticks(lane, &broken, "server");
+    if is_blind(samples) {
+        canvas.bar(lane, canvas.scale.from, canvas.scale.to, "unknown", "unknown".to_owned());
     }
-    calls(canvas, probe, samples);
-    let mut proofs: Vec<_> = [Conclusion::Linearizable, Conclusion::Lost]
-        .into_iter()
-        .filter_map(|conclusion| series.review.proof(conclusion, canvas.scale.to))
-        .collect();
-    proofs.dedup();
-    for shown in proofs {
-        proof(canvas, probe, shown);
-    }
-    if canvas.height == top {
-        let is_blind = samples.iter().all(|(_, sample)| sample.blind.is_some());
-        let (class, text) = if is_blind { ("unknown", "unknown") } else { ("track", "nothing counted") };
-        let lane = canvas.lane(probe, 18.0);
-        canvas.segment(lane, canvas.scale.from, canvas.scale.to, class, text);
-    }
-    canvas.space();
 }
 
 /// A lane for a client's reads and one for its writes, with those that a fault hit drawn over the others.
@@ -153,16 +158,8 @@ fn latency(canvas: &mut Canvas, probe: &str, buckets: &Buckets) {
         buckets.iter().map(|bucket| replies(bucket.items).map(|reply| reply.took).max()).collect();
     let most = slowest.iter().flatten().max().copied().unwrap_or_default().max(Duration::from_micros(1));
     let lane = canvas.lane(&format!("{probe} latency, 0 to {}", brief(most)), 24.0);
-    canvas.bar(lane, canvas.scale.from, canvas.scale.to, "track", String::new());
-    let (mut curve, mut pen) = (String::new(), 'M');
-    for (bucket, took) in buckets.iter().zip(slowest) {
-        if let Some(took) = took {
-            let y = lane.y + lane.height - 1.0 - (lane.height - 2.0) * took.div_duration_f64(most);
-            curve += &format!("{pen}{} {}", canvas.scale.x(bucket.from), tenths(y));
-        }
-        pen = if took.is_some() { 'L' } else { 'M' };
-    }
-    canvas.curves.push(curve);
+    let shares = slowest.into_iter().map(|took| took.map(|took| took.div_duration_f64(most)));
+    canvas.curve(lane, buckets.iter().zip(shares).map(|(bucket, share)| (bucket.from, share.zip(share))));
 }
 
 fn legend(canvas: &mut Canvas, totals: &BTreeMap<Outcome, usize>) {
@@ -174,69 +171,21 @@ fn legend(canvas: &mut Canvas, totals: &BTreeMap<Outcome, usize>) {
             (lane, x) = (canvas.lane("", 10.0), LEFT);
         }
         let class = class(*outcome).to_owned();
-        canvas.rects.push(Rect {
-            x: tenths(x),
+        canvas.swatches.push(Rect {
+            x: rounded(x),
             y: lane.y,
             width: 10.0,
             height: 10.0,
             class,
             tip: String::new(),
         });
-        canvas.write(lane, x + 14.0, "quiet", text);
+        canvas.labels.push(Text {
+            x: rounded(x + 14.0),
+            y: lane.middle(),
+            class: "quiet",
+            text,
+            tip: String::new(),
+        });
         x += width;
-    }
-}
-
-fn gauge(canvas: &mut Canvas, probe: &str, name: &str, buckets: &Buckets) {
-    let lane = canvas.lane(&format!("{probe}.{name}"), 18.0);
-    let mut known: Vec<&Value> = Vec::new();
-    for (from, to, value) in readings(name, buckets) {
-        let Some(value) = value else {
-            canvas.bar(lane, from, to, "unknown", format!("{}: unknown", span(from, to)));
-            continue;
-        };
-        if !known.contains(&value) {
-            known.push(value);
-        }
-        let tint = known.iter().position(|other| *other == value).unwrap_or(0) % TINTS;
-        canvas.segment(lane, from, to, &format!("value tint-{tint}"), &value.to_string());
-    }
-}
-
-/// Stretches of equal values. A bucket shows a change if it holds one, so that a blip is not lost.
-fn readings<'a>(name: &str, buckets: &Buckets<'a>) -> Vec<(Moment, Moment, Option<&'a Value>)> {
-    let (mut shown, mut stretches) = (None, Vec::new());
-    for bucket in buckets {
-        let mut values: Vec<Option<&'a Value>> = Vec::new();
-        for (_, sample) in bucket.items {
-            values.extend(
-                sample.between.iter().filter(|(gauge, _)| gauge == name).map(|(_, value)| Some(value)),
-            );
-            values.push(sample.gauges.get(name));
-        }
-        shown = values.iter().find(|value| **value != shown).or(values.first()).copied().flatten();
-        stretches.push((bucket.from, bucket.to, shown));
-    }
-    joined(stretches)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::report::html::canvas::Scale;
-
-    #[test]
-    fn one_odd_sample_among_many_is_drawn() {
-        let sample = |tick: u64| {
-            let mut sample = Sample::default();
-            sample.set("ready", if tick == 5_003 { 1_usize } else { 2 });
-            (Moment(tick), sample)
-        };
-        let samples: Vec<_> = (0..10_000).map(sample).collect();
-        let buckets =
-            Scale { from: Moment(0), to: Moment(10_000) }.buckets(&samples, Duration::from_micros(1));
-        let shown: Vec<_> =
-            readings("ready", &buckets).iter().map(|(.., value)| value.unwrap().to_string()).collect();
-        assert_eq!(shown, ["2", "1", "2"]);
     }
 }

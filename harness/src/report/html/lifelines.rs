@@ -10,8 +10,6 @@ use crate::report::text::shortened;
 const MOST_LINES: usize = 80;
 const MOST_LIVES: usize = 50;
 
-const SYSTEM: [&str; 2] = ["kube-system/", "local-path-storage/"];
-
 pub struct Lifeline<'a> {
     pod: &'a str,
     container: &'a str,
@@ -20,7 +18,7 @@ pub struct Lifeline<'a> {
     changed: bool,
 }
 
-/// The lines to show, those that changed first, and the unchanged system ones to fold away.
+/// The containers that started or stopped, and those that ran throughout.
 pub fn arrange(story: &Story, from: Moment, to: Moment) -> (Vec<Lifeline<'_>>, Vec<Lifeline<'_>>) {
     let watched = story.record.baseline.unwrap_or(from)..to;
     let mut lines = Vec::new();
@@ -35,10 +33,7 @@ pub fn arrange(story: &Story, from: Moment, to: Moment) -> (Vec<Lifeline<'_>>, V
             lines.push(Lifeline { pod, container, node, lives, changed });
         }
     }
-    lines.sort_by_key(|line| !line.changed);
-    lines
-        .into_iter()
-        .partition(|line| line.changed || !SYSTEM.iter().any(|system| line.pod.starts_with(system)))
+    lines.into_iter().partition(|line| line.changed)
 }
 
 pub fn draw(canvas: &mut Canvas, lines: &[Lifeline]) {

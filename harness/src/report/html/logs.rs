@@ -1,21 +1,16 @@
-//! The log lines around a moment.
+//! A run's logs, as lines on its own clock.
 
-use crate::report::text::link;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::RegexSet;
+use unkind_core::moment::Moment;
 
-use super::timeline::Marker;
-use crate::report::text::shortened;
+use crate::report::text::{link, shortened};
 
-/// How far to either side of a moment lines are taken from, in microseconds.
-const AROUND: u64 = 3_000_000;
-const MOST_LINES: usize = 40;
-/// So that one noisy component does not crowd out the rest.
-const MOST_OF_A_FILE: usize = 8;
 const LONGEST_LINE: usize = 400;
 
 /// An error, then a warning, as klog, logfmt, JSON and CoreDNS write them.
@@ -27,44 +22,37 @@ static LEVELS: LazyLock<Option<RegexSet>> = LazyLock::new(|| {
     .ok()
 });
 
-#[derive(Clone)]
 pub struct LogFile {
     path: PathBuf,
     pub name: String,
     pub link: String,
 }
 
-pub struct Excerpt {
-    pub marker: Marker,
-    /// Errors, then warnings, then the rest; each in order of time.
-    pub lines: Vec<Line>,
-}
-
+#[derive(Clone)]
 pub struct Line {
-    level: Level,
-    /// Microseconds after the marker.
-    offset: i64,
-    pub file: LogFile,
+    pub at: Moment,
+    pub level: Level,
+    /// Its position among the run's files.
+    pub file: usize,
     pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Level {
+pub enum Level {
     Error,
+    /// The scenario waits for it, so it is no error, whatever its program calls it.
+    Wanted,
     Warning,
     Other,
 }
 
-impl Line {
-    pub fn time(&self) -> String {
-        format!("{:+.2}s", self.offset as f64 / 1e6)
-    }
-
-    pub fn class(&self) -> &'static str {
-        match self.level {
-            Level::Error => "error",
-            Level::Warning => "warning",
-            Level::Other => "other",
+impl Level {
+    pub fn class(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Wanted => "wanted",
+            Self::Warning => "warning",
+            Self::Other => "other",
         }
     }
 }
@@ -89,46 +77,24 @@ pub fn files(folder: &Path, linked_as: &str) -> Vec<LogFile> {
     found.into_iter().filter_map(file).collect()
 }
 
-/// `origin` is the wall clock at moment 0. Each file is read once, a line at a time.
-pub fn excerpts(files: &[LogFile], origin: i64, markers: &[Marker]) -> Vec<Excerpt> {
-    let mut excerpts: Vec<_> =
-        markers.iter().map(|marker| Excerpt { marker: marker.clone(), lines: Vec::new() }).collect();
-    if excerpts.is_empty() {
-        return excerpts;
-    }
-    for file in files {
-        let Ok(opened) = File::open(&file.path) else { continue };
-        let mut nearby: Vec<Vec<Line>> = markers.iter().map(|_| Vec::new()).collect();
-        for bytes in BufReader::new(opened).split(b'\n').map_while(Result::ok) {
+/// File by file. `origin` is the wall clock at moment 0.
+pub fn lines(files: &[LogFile], origin: i64, during: RangeInclusive<Moment>, wanted: &RegexSet) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for (file, LogFile { path, .. }) in files.iter().enumerate() {
+        let Ok(opened) = File::open(path) else { continue };
+        lines.extend(BufReader::new(opened).split(b'\n').map_while(Result::ok).filter_map(|bytes| {
             let whole = String::from_utf8_lossy(&bytes);
-            let Some((at, text)) = stamped(&whole) else { continue };
-            for (marker, lines) in markers.iter().zip(&mut nearby) {
-                let offset = at.saturating_sub(origin.saturating_add_unsigned(marker.at.0));
-                if offset.unsigned_abs() <= AROUND {
-                    lines.push(Line {
-                        level: level(text),
-                        offset,
-                        file: file.clone(),
-                        text: shortened(text, LONGEST_LINE),
-                    });
-                    keep_best(lines, MOST_OF_A_FILE);
-                }
-            }
-        }
-        for (excerpt, lines) in excerpts.iter_mut().zip(nearby) {
-            excerpt.lines.extend(lines);
-        }
+            let (at, text) = stamped(&whole)?;
+            let at =
+                Some(Moment(at.checked_sub(origin)?.try_into().ok()?)).filter(|at| during.contains(at))?;
+            // A probe sees a unit's line without the journal's `HOST UNIT[PID]: `.
+            let is_wanted =
+                wanted.is_match(text) || text.split_once("]: ").is_some_and(|(_, own)| wanted.is_match(own));
+            let level = if is_wanted { Level::Wanted } else { level(text) };
+            Some(Line { at, level, file, text: shortened(text, LONGEST_LINE) })
+        }));
     }
-    for Excerpt { lines, .. } in &mut excerpts {
-        keep_best(lines, MOST_LINES);
-        lines.sort_by_key(|line| (line.level, line.offset));
-    }
-    excerpts
-}
-
-fn keep_best(lines: &mut Vec<Line>, most: usize) {
-    lines.sort_by_key(|line| (line.level, line.offset.unsigned_abs()));
-    lines.truncate(most);
+    lines
 }
 
 /// A line's time in Unix microseconds, and what it says.
@@ -169,15 +135,16 @@ mod tests {
     }
 
     #[test]
-    fn an_excerpt_is_near_bounded_and_starts_with_errors() {
+    fn a_line_that_the_scenario_wants_is_no_error() {
         let run = tempfile::tempdir().unwrap();
         fs::create_dir_all(run.path().join("logs/worker")).unwrap();
-        let noise = "1970-01-01T00:00:10Z fine\n".repeat(100);
-        let text = format!("{noise}1970-01-01T00:00:12Z ERROR near\n1970-01-01T00:00:20Z ERROR far\n");
+        let line = |second, text| format!("1970-01-01T00:00:{second}Z worker kubelet[7]: E0101 {text}\n");
+        let text = line(11, "no volume") + &line(12, "no node") + &line(20, "too late");
         fs::write(run.path().join("logs/worker/kubelet.log"), text).unwrap();
-        let found = excerpts(&files(run.path(), "a"), 0, &[Marker::new("a", 1, 10.0, String::new())]);
-        let lines = &found[0].lines;
-        assert_eq!((lines.len(), &*lines[0].text, &*lines[1].text), (MOST_OF_A_FILE, "ERROR near", "fine"));
-        assert_eq!(lines[0].file.link, "./a/logs/worker/kubelet.log");
+        let (files, wanted) = (files(run.path(), "a"), RegexSet::new(["^E.* volume"]).unwrap());
+        let found = lines(&files, 10_000_000, Moment(0)..=Moment(5_000_000), &wanted);
+        let found = Vec::from_iter(found.iter().map(|line| (line.at.seconds(), line.level)));
+        assert_eq!(found, [(1.0, Level::Wanted), (2.0, Level::Error)]);
+        assert_eq!(files[0].link, "./a/logs/worker/kubelet.log");
     }
 }

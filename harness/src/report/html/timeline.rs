@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use unkind_core::history::PULSE;
 use unkind_core::moment::Moment;
 
-use super::canvas::{Canvas, Lane, Scale, span};
+use super::canvas::{Canvas, Lane, Scale, Text, span};
 use super::story::Story;
+use super::tracks::{Rank, tracks};
+use super::wishes::Wish;
 use super::{lanes, lifelines};
-use crate::report::run::RunReport;
+use crate::report::run::{RunReport, StepReport};
 
 /// How much is shown before the baseline.
 const LEAD: Duration = Duration::from_secs(2);
@@ -38,62 +39,69 @@ pub struct Pin {
 
 pub struct Drawing {
     pub canvas: Canvas,
+    pub axis: Vec<Text>,
     pub pins: Vec<Pin>,
     /// The summary of the `<details>` that hides it.
     pub fold: Option<String>,
 }
 
 pub struct Timeline {
+    pub scale: Scale,
     pub drawings: Vec<Drawing>,
+    /// The name and the start of each step that began.
+    pub starts: Vec<(String, f64)>,
 }
 
 impl Timeline {
     /// `None` if the run ended before there was anything to draw.
-    pub fn draw(story: &Story, run: &RunReport, markers: &[Marker]) -> Option<Self> {
+    pub fn draw(
+        story: &Story,
+        run: &RunReport,
+        wishes: &[Wish],
+        markers: &[Marker],
+        buckets: u64,
+    ) -> Option<Self> {
         let record = &story.record;
         let start = record.baseline.or(record.ready.as_ref().map(|ready| ready.at))?;
         let from = start.counted_from(Moment(0) + LEAD);
         // What follows is the teardown, in which every container stops.
         let end = record.finished.or(record.trouble.as_ref().map(|(at, _)| *at)).unwrap_or(record.last);
-        let scale = Scale { from, to: end.max(from + LEAD) };
+        let scale = Scale { from, to: end.max(from + LEAD), buckets };
+        let tracks = tracks(record, wishes, start, scale.to);
+        let ranked = |canvas: &mut Canvas, is_of_rank: fn(Rank) -> bool| {
+            tracks.iter().filter(|track| is_of_rank(track.rank)).for_each(|track| lanes::draw(canvas, track));
+            canvas.space();
+        };
+        let (changed, steady) = lifelines::arrange(story, scale.from, scale.to);
 
         let mut canvas = Canvas::new(scale);
         // Room for the markers' heads.
         canvas.lane("", if markers.is_empty() { 0.0 } else { 16.0 });
-        axis(&mut canvas);
+        let ticks = axis(&mut canvas);
         steps(&mut canvas, story, run);
         actions(&mut canvas, story);
-        for (probe, series) in record.series.iter().filter(|(probe, _)| *probe != PULSE) {
-            lanes::draw(&mut canvas, probe.trim_start_matches('.'), series);
-        }
+        ranked(&mut canvas, |rank| matches!(rank, Rank::Used(_)));
+        ranked(&mut canvas, |rank| rank == Rank::Moving);
         warnings(&mut canvas, story);
-        let (shown, folded) = lifelines::arrange(story, scale.from, scale.to);
-        lifelines::draw(&mut canvas, &shown);
+        lifelines::draw(&mut canvas, &changed);
         shade(&mut canvas, story);
         let pins = markers.iter().map(|marker| Pin { x: scale.x(marker.at), marker: marker.clone() });
-        let mut drawings = vec![Drawing { canvas, pins: pins.collect(), fold: None }];
+        let mut drawings = vec![Drawing { canvas, axis: ticks, pins: pins.collect(), fold: None }];
 
-        if !folded.is_empty() {
+        let constant = tracks.iter().filter(|track| track.rank == Rank::Constant).count();
+        if constant + steady.len() > 0 {
             let mut canvas = Canvas::new(scale);
-            lifelines::draw(&mut canvas, &folded);
+            let axis = axis(&mut canvas);
+            ranked(&mut canvas, |rank| rank == Rank::Constant);
+            lifelines::draw(&mut canvas, &steady);
             shade(&mut canvas, story);
-            let fold = Some(format!("System containers that ran throughout ({})", folded.len()));
-            drawings.push(Drawing { canvas, pins: Vec::new(), fold });
+            let fold = Some(format!("Lanes and containers that never changed ({})", constant + steady.len()));
+            drawings.push(Drawing { canvas, axis, pins: Vec::new(), fold });
         }
-        Some(Self { drawings })
-    }
-}
-
-fn axis(canvas: &mut Canvas) {
-    let Scale { from, to } = canvas.scale;
-    let lane = canvas.lane("seconds into the run", 12.0);
-    let length = (to - from).as_secs();
-    let round =
-        [1, 2, 5, 10, 20, 30, 60, 120, 300, 600].into_iter().find(|stride| length / stride < MOST_TICKS);
-    let stride = round.unwrap_or(length.div_ceil(MOST_TICKS * 600) * 600) * 1_000_000;
-    for tick in from.0.div_ceil(stride)..=to.0 / stride {
-        let at = Moment(tick * stride);
-        canvas.write(lane, canvas.scale.x(at), "tick", format!("{:.0}", at.seconds()));
+        let started = |(index, step): (usize, &StepReport)| {
+            Some((step.step.clone(), record.step(index).started?.seconds()))
+        };
+        Some(Self { scale, drawings, starts: run.steps.iter().enumerate().filter_map(started).collect() })
     }
 }
 
@@ -110,6 +118,23 @@ fn steps(canvas: &mut Canvas, story: &Story, run: &RunReport) {
             canvas.segment(lane, started, times.ended.unwrap_or(end), "value step", &step.step);
         }
     }
+}
+
+fn axis(canvas: &mut Canvas) -> Vec<Text> {
+    let Scale { from, to, .. } = canvas.scale;
+    let y = canvas.lane("seconds into the run", 12.0).middle();
+    let length = (to - from).as_secs();
+    let round =
+        [1, 2, 5, 10, 20, 30, 60, 120, 300, 600].into_iter().find(|stride| length / stride < MOST_TICKS);
+    let stride = round.unwrap_or(length.div_ceil(MOST_TICKS * 600) * 600) * 1_000_000;
+    let tick = |at: Moment| Text {
+        x: canvas.scale.x(at),
+        y,
+        class: "tick",
+        text: format!("{:.0}", at.seconds()),
+        tip: String::new(),
+    };
+    (from.0.div_ceil(stride)..=to.0 / stride).map(|number| tick(Moment(number * stride))).collect()
 }
 
 fn actions(canvas: &mut Canvas, story: &Story) {

@@ -19,7 +19,7 @@ pub const CLOCK_AHEAD: &str = "36000";
 const USER: &str = "65534";
 const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
 /// The downloads that the user is spared. Every image is built anew, without root.
-const SEEDS: [&str; 5] = ["kind-", "kubernetes-1.34.", "etcd-3.5.", "coredns-", "traefik-"];
+const SEEDS: [&str; 2] = ["kind-", "etcd-3.5."];
 
 const PODMAN: &str = "podman=5.8";
 
@@ -127,6 +127,7 @@ fn furnish(folder: &Path, source: &Path, brand: Brand) {
         Brand::Podman => symlink("../engine/podman/bin/podman", bin.join("podman")).unwrap(),
     }
     copy(&fixture("lab/."), folder);
+    copy(&fixture("pods/own-network.yaml"), folder);
     for part in SEEDS.iter().flat_map(|prefix| entries(&source.join("parts"), prefix)) {
         copy(&part, &parts);
     }
