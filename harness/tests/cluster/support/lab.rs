@@ -18,7 +18,7 @@ use super::unkind::{BINARY, engine_parts, prepared_home};
 pub const CLOCK_AHEAD: &str = "36000";
 const USER: &str = "65534";
 const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
-/// The downloads that the user is spared. Every image is built anew, without root.
+/// The downloads that the user is spared, of those that a state folder keeps. Every image is built anew, without root.
 const SEEDS: [&str; 2] = ["kind-", "etcd-3.5."];
 
 const PODMAN: &str = "podman=5.8";
@@ -122,6 +122,8 @@ fn furnish(folder: &Path, source: &Path, brand: Brand) {
     fs::create_dir(&bin).unwrap();
     fs::create_dir_all(&parts).unwrap();
     fs::copy(BINARY, bin.join("unkind")).unwrap();
+    let micromamba = Command::new("sh").args(["-c", "command -v micromamba"]).exits(0).stdout;
+    fs::copy(micromamba.trim(), bin.join("micromamba")).unwrap();
     match brand {
         Brand::Docker => copy(&engine_parts(source).join("usr/bin/docker"), &bin),
         Brand::Podman => symlink("../engine/podman/bin/podman", bin.join("podman")).unwrap(),
