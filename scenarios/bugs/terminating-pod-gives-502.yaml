@@ -13,7 +13,8 @@ setup:
   - addon: ingress
   - apply: workloads/backend.yaml
 probes:
-  ingress: {http: {ingress: /}}
+  # Once the pod's address is gone, the proxy takes three seconds to find that it has no route.
+  ingress: {http: {ingress: /}, timeout: 5s}
   backend: {pods: app=backend}
 steps:
   - name: give the pods a sleep for their preStop hook
