@@ -11,7 +11,7 @@ use super::schedule;
 /// How far back idleness is measured. A cluster's work comes in bursts about a second apart.
 const MEMORY: Duration = Duration::from_secs(3);
 
-/// The idle cores that a cluster needs for each unit of its weight: what it uses, and as much again for its faults.
+/// The idle cores that a cluster needs for each unit of its weight: what it uses at rest, and room for its faults.
 const NEEDED: f64 = 0.7;
 
 /// The kernel's counts of time, over all processors.
@@ -76,8 +76,7 @@ impl Load {
 
 /// A cluster that boots takes two cores, though it may not have begun to.
 fn fits(weight: usize, idle_cores: f64, booting: usize) -> bool {
-    let needed = std::env::var("NEEDED").ok().and_then(|v| v.parse().ok()).unwrap_or(NEEDED);
-    idle_cores - 2.0 * booting as f64 >= needed * weight as f64
+    idle_cores - 2.0 * booting as f64 >= NEEDED * weight as f64
 }
 
 #[cfg(test)]

@@ -57,8 +57,15 @@ impl Standby {
         Ok(())
     }
 
+    /// Whether only its teardown is left.
+    pub fn is_over(&self) -> bool {
+        self.logbook.recorder.read(|record| record.finished.is_some() || record.trouble.is_some())
+    }
+
     pub fn dismiss(&self, why: &str) {
-        self.logbook.recorder.trouble(&anyhow!("{why}"));
+        if !self.is_over() {
+            self.logbook.recorder.trouble(&anyhow!("{why}"));
+        }
     }
 
     /// Waits until its cluster has been removed.

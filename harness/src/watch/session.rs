@@ -97,13 +97,15 @@ impl Session<'_> {
         self.deferred = None;
         if let Some(round) = self.cluster.as_ref().filter(|cluster| !cluster.is_spare) {
             match self.edit(&draft, &round.draft, &self.images()?).await? {
-                Edit::Nothing => return Ok(()),
+                Edit::Nothing if !round.standby.is_over() => return Ok(()),
                 Edit::Bounds => {
                     self.say("only bounds have changed, so they will be judged when this round ends");
                     self.deferred = Some(draft);
                     return Ok(());
                 }
-                Edit::Start | Edit::Conduct => self.dismiss("the scenario was changed").await?,
+                Edit::Start | Edit::Conduct | Edit::Nothing => {
+                    self.dismiss("the scenario was changed").await?
+                }
             }
         }
         if self.judge_again(&draft).await? {
@@ -145,9 +147,7 @@ impl Session<'_> {
 
     async fn dismiss(&mut self, why: &str) -> Result<()> {
         let Some(cluster) = self.cluster.take() else { return Ok(()) };
-        if cluster.standby.trouble().is_none() && !self.invocation.interrupt.is_cancelled() {
-            cluster.standby.dismiss(why);
-        }
+        cluster.standby.dismiss(why);
         cluster.standby.gone().await;
         if cluster.is_spare { Ok(()) } else { self.conclude(cluster).await }
     }
