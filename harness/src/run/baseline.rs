@@ -32,7 +32,10 @@ pub async fn first_window(plan: &Plan, recorder: &Recorder) -> Result<Window> {
     let length = length(plan, &expectations(plan)?.0);
     let start = |record: &Record, now: Moment| {
         let mut firsts = record.series.values().map(|series| series.samples.first());
-        firsts.try_fold(now.counted_from(Moment(0) + length), |from, first| Some(from.max(first?.0)))
+        // A probe's first sample may count what came before it, so the window begins just after that.
+        firsts.try_fold(now.counted_from(Moment(0) + length), |from, first| {
+            Some(from.max(first?.0 + Duration::from_micros(1)))
+        })
     };
     let from = recorder.poll(start).await?;
     Ok(Window { since: from, from, to: from + length })

@@ -3,6 +3,7 @@
 
 mod allowance;
 mod baseline;
+mod deadline;
 pub mod folders;
 mod invocation;
 pub mod leftovers;

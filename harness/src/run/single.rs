@@ -4,13 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use tokio::sync::SemaphorePermit;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use unkind_agent::wait::seconds;
 use unkind_core::history::Event;
 
+use super::deadline::Deadline;
 use super::invocation::{Invocation, fetch};
 use super::logbook::Logbook;
 use super::probing::Probing;
@@ -126,41 +127,38 @@ impl Run<'_> {
         let permit = invocation.boots.acquire().await?;
 
         // Fetching, and waiting for a turn or for a save, are not the scenario's time.
-        let limit = |plan: &Plan| options.time_limit.unwrap_or(schedule::time_limit(plan));
-        let too_long = |plan: &Plan| {
-            anyhow!(
-                "the time limit of {} ran out; `--time-limit` raises it",
-                humantime::format_duration(limit(plan))
-            )
-        };
-        let mut deadline = Instant::now() + limit(plan);
-        let cluster =
-            timeout_at(deadline, self.start(supply, blueprint, plan)).await.map_err(|_| too_long(plan))??;
-        let _measuring = invocation.load.measuring();
+        let deadline = Deadline::from_now(plan, options);
+        let cluster = deadline.meet(self.start(supply, blueprint, plan)).await?;
         drop(permit);
+        self.measure(supply, &cluster, deadline).await
+    }
 
-        let (recorder, mut probing) =
-            (self.recorder, Probing::begin(&cluster, self.recorder, &mut self.site.streams));
+    async fn measure(
+        &mut self,
+        supply: &Supply,
+        cluster: &Arc<Cluster>,
+        mut deadline: Deadline,
+    ) -> Result<()> {
+        let (recorder, options) = (self.recorder, self.logbook.options);
+        let _booted = self.invocation.load.measuring();
+        let mut probing = Probing::begin(cluster, recorder, &mut self.site.streams);
         if let Some(call) = self.call {
-            timeout_at(deadline, probing.follow(&recorder.plan())).await.map_err(|_| too_long(plan))??;
-            await_call(call, recorder, &invocation.terminal).await?;
+            deadline.meet(probing.follow(&recorder.plan())).await?;
+            await_call(call, recorder, &self.invocation.terminal).await?;
             for action in recorder.plan().step_actions.iter().flatten() {
                 action.prepare(supply).await?;
             }
+            deadline = Deadline::from_now(&recorder.plan(), options);
         }
         let plan = &*recorder.plan();
-        if self.call.is_some() {
-            deadline = Instant::now() + limit(plan);
-        }
         let measured = async {
             probing.follow(plan).await?;
             baseline::establish(plan, recorder).await?;
-            let world =
-                &Real { cluster: &cluster, supply, folder: &plan.folder, overlaps: Overlaps::default() };
+            let world = &Real { cluster, supply, folder: &plan.folder, overlaps: Overlaps::default() };
             Steps { plan, world, recorder, without_faults: options.without_faults }.run().await?;
             cluster.api_proxy.verify().await
         };
-        timeout_at(deadline, measured).await.map_err(|_| too_long(plan))?
+        deadline.meet(measured).await
     }
 
     async fn start(
