@@ -3,7 +3,8 @@ version: 1
 about: >
   A client that asks all its DNS questions from one UDP socket gets no more answers once its DNS pod is replaced.
   If the pod turned unready before it went, kube-proxy leaves the kernel's entry that leads to it, and each new question
-  keeps that entry alive. Clients with a new socket notice nothing. https://github.com/kubernetes/kubernetes/issues/125467
+  keeps that entry alive. A client with a new socket loses a question only if it draws a port that has such an entry.
+  https://github.com/kubernetes/kubernetes/issues/125467
 tags: [bug, kube-proxy]
 matrix: {kubernetes: [1.30.3, 1.31.4]}
 cluster: {workers: 1}
@@ -38,4 +39,4 @@ steps:
     expect: {fresh.errors: 0, kept.errors: 0, kept.left: false}
     broken:
       versions: {kubernetes: [">=1.29.0, <1.29.10", ">=1.30.0, <1.30.6", ">=1.31.0, <1.31.2"]}
-      expect: {fresh.errors: 0, kept.errors: 100%, kept.left: true}
+      expect: {fresh.errors: ..5%, kept.errors: 100%, kept.left: true}
