@@ -22,7 +22,7 @@ slow:
 browser:
     cargo test --test cluster browser -- --ignored
 
-# Measure speed, as root on an idle machine. The parts are start, outage, load and suite
+# Measure speed, as root on an idle machine. The parts are start, outage, load, check, disk and suite
 bench *PARTS:
     cargo bench --bench speed -- "$@"
 

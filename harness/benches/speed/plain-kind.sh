@@ -75,7 +75,7 @@ bring_up() {
     for member in 1 2 3; do start_etcd $member & done
     timeout 600 kind create cluster --image "$image" --config "$work/kind.yaml"
 
-    sed 's/FORWARD/template ANY ANY {\n rcode NXDOMAIN\n}/' "$repository/clusters/seed/Corefile" |
+    sed 's/FORWARD/template ANY ANY {\n rcode NXDOMAIN\n}/' "$repository/clusters/first-boot/Corefile" |
         kubectl -n kube-system create configmap coredns --from-file=Corefile=/dev/stdin --dry-run=client -o yaml |
         kubectl replace -f -
     kubectl -n kube-system patch deployment coredns -p '{"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null},

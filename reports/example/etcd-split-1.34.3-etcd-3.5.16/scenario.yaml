@@ -29,8 +29,9 @@ always:
   web.killed: 0
   web.restarted: 0
 steps:
+  # Not the leader: a slow election would turn this into bugs/healed-split-kills-pods.yaml.
   - name: split
-    do: {etcd-split: {member: etcd-3, initial-cluster: $initial-cluster, state: $state}}
+    do: {etcd-split: {member: follower, initial-cluster: $initial-cluster, state: $state}}
   - name: two clusters
     when: &splits {initial-cluster: itself, state: new}
     within: 15s
@@ -45,9 +46,15 @@ steps:
     when: {<<: *splits, kubernetes: "<1.31"}
     within: 10s
     for: 10s
-    expect: {list.empty: 15%..50%}
+    expect: &empty {list.empty: 15%..50%}
+  # The API server trusts its cache only if etcd's progress notices are right.
+  - name: with an old etcd, lists still come back empty
+    when: {<<: *splits, kubernetes: ">=1.31", etcd: ["<3.4.31", ">=3.5.0, <3.5.13"]}
+    within: 10s
+    for: 10s
+    expect: *empty
   - name: the watch cache hides the split from lists
-    when: {<<: *splits, kubernetes: ">=1.31"}
+    when: {<<: *splits, kubernetes: ">=1.31", etcd: [">=3.4.31, <3.5", ">=3.5.13"]}
     for: 10s
     expect: {list.empty: 0}
   - name: told of its peers, the member refuses to start
