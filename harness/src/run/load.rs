@@ -55,22 +55,21 @@ impl Load {
         self.measuring.clone()
     }
 
-    /// Must be asked about once a second. `None` if the engine's processors are not the ones that we can read.
-    pub fn has_room_for(&self, weight: usize, running: usize) -> Option<bool> {
+    /// The greatest weight that a new cluster may have. It must be asked about once a second, and gives `None` if the
+    /// engine's processors are not the ones that we can read.
+    pub fn spare_weight(&self, running: usize) -> Option<usize> {
         let stat = std::fs::read_to_string("/proc/stat").ok()?;
         let now = Times::parse(&stat).filter(|times| times.cores == self.survey.cores)?;
         let mut readings = self.readings.lock().unwrap_or_else(PoisonError::into_inner);
         while readings.get(1).is_some_and(|(at, _)| at.elapsed() >= MEMORY) {
             readings.pop_front();
         }
-        // It is asked for each run that waits.
-        if readings.back().is_none_or(|(at, _)| at.elapsed() > MEMORY / 30) {
-            readings.push_back((Instant::now(), now));
-        }
+        readings.push_back((Instant::now(), now));
         let earlier = readings.front().filter(|(at, _)| at.elapsed() >= MEMORY);
         let idle = earlier.map_or(0.0, |(_, earlier)| now.idle_cores_since(*earlier));
         let booting = running.saturating_sub(Arc::strong_count(&self.measuring) - 1);
-        Some(running < schedule::most_jobs(now.cores, self.survey.free_memory) && fits(weight, idle, booting))
+        let may_add = running < schedule::most_jobs(now.cores, self.survey.free_memory);
+        Some((1..).take_while(|weight| may_add && fits(*weight, idle, booting)).count())
     }
 }
 

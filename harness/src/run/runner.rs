@@ -35,9 +35,9 @@ pub trait Runner: Send + Sync + 'static {
     /// How many clusters may run at once, unless the user says.
     fn room(&self) -> usize;
 
-    /// Whether a cluster of this weight can start beside those that are running. Where that cannot be measured,
+    /// The greatest weight that can start beside the clusters that are running. Where that cannot be measured,
     /// `room` decides.
-    fn has_room_for(&self, _weight: usize, _running: usize) -> Option<bool> {
+    fn spare_weight(&self, _running: usize) -> Option<usize> {
         None
     }
 

@@ -54,8 +54,8 @@ impl Runner for Invocation {
         schedule::default_jobs(self.survey.cores, self.survey.free_memory)
     }
 
-    fn has_room_for(&self, weight: usize, running: usize) -> Option<bool> {
-        self.load.has_room_for(weight, running)
+    fn spare_weight(&self, running: usize) -> Option<usize> {
+        self.load.spare_weight(running)
     }
 
     fn is_interrupted(&self) -> bool {

@@ -64,11 +64,9 @@ pub async fn run_all(
     loop {
         while !runner.is_interrupted() {
             let load: usize = weights.values().sum();
-            let fits = |position: &usize| {
-                let measured =
-                    is_measured.then(|| runner.has_room_for(weight(*position), weights.len())).flatten();
-                load == 0 || measured.unwrap_or(load + weight(*position) <= jobs)
-            };
+            let measured = is_measured.then(|| runner.spare_weight(weights.len())).flatten();
+            let spare = measured.unwrap_or(jobs.saturating_sub(load));
+            let fits = |position: &usize| load == 0 || weight(*position) <= spare;
             let Some(position) = waiting.extract_if(.., |position| fits(position)).next() else { break };
             let (runner, plan, out) = (runner.clone(), runs[position].clone(), out.to_owned());
             // A thread each, so that judging one run never holds up another's probes.

@@ -83,6 +83,11 @@ impl Sample {
         self.gauges.insert(gauge.to_owned(), value.into());
     }
 
+    /// The values that a gauge passed through since the sample before.
+    pub fn passed(&self, gauge: &str) -> impl Iterator<Item = &Value> {
+        self.between.iter().filter(move |(name, _)| name == gauge).map(|(_, value)| value)
+    }
+
     /// Keeps the end, which is where programs say what went wrong.
     pub fn explain(&mut self, why: &str) {
         let words = why.split_whitespace().collect::<Vec<_>>().join(" ");

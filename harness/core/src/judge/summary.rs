@@ -133,8 +133,7 @@ pub fn offence<'a>(
 }
 
 pub fn values<'a>(name: &str, sample: &'a Sample, is_preceded: bool) -> impl Iterator<Item = &'a Value> {
-    let passed = sample.between.iter().filter(move |(gauge, _)| is_preceded && gauge == name);
-    passed.map(|(_, value)| value).chain(sample.gauges.get(name))
+    sample.passed(name).filter(move |_| is_preceded).chain(sample.gauges.get(name))
 }
 
 /// Why a sample cannot vouch for a gauge.

@@ -19,10 +19,7 @@ type Buckets<'a> = [Bucket<'a, Sample>];
 
 /// `None` where it was not read.
 fn values<'a>(name: &str, samples: &'a [(Moment, Sample)]) -> impl Iterator<Item = Option<&'a Value>> {
-    samples.iter().flat_map(move |(_, sample)| {
-        let passed = sample.between.iter().filter(move |(gauge, _)| gauge == name);
-        passed.map(|(_, value)| Some(value)).chain([sample.gauges.get(name)])
-    })
+    samples.iter().flat_map(move |(_, sample)| sample.passed(name).map(Some).chain([sample.gauges.get(name)]))
 }
 
 fn extremes(numbers: impl Iterator<Item = f64>) -> Option<(f64, f64)> {

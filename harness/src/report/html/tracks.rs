@@ -64,7 +64,7 @@ impl Kind<'_> {
             }
             Self::Gauge(name) => {
                 varies(samples().map(|sample| sample.gauges.get(name)))
-                    || samples().flat_map(|sample| &sample.between).any(|(gauge, _)| gauge == name)
+                    || samples().any(|sample| sample.passed(name).next().is_some())
             }
             Self::Tally(_) | Self::Calls | Self::Proofs => true,
             Self::Presence => false,
