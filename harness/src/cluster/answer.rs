@@ -45,11 +45,12 @@ pub enum Cause {
 impl Cause {
     /// The API gives the last two no code or reason of their own.
     pub fn of(error: &anyhow::Error) -> Option<Self> {
+        // kubectl passes this one on too.
+        if format!("{error:#}").contains("error looking up service account") {
+            return Some(Self::NoServiceAccount);
+        }
         match error.downcast_ref()? {
             Refusal { status: 410, .. } => Some(Self::Expired),
-            Refusal { message, .. } if message.contains("error looking up service account") => {
-                Some(Self::NoServiceAccount)
-            }
             Refusal { message, .. } if message.contains("typed patch object") => Some(Self::UntypedPatch),
             Refusal { .. } => None,
         }
@@ -98,6 +99,14 @@ pub fn version_of(object: &Value) -> Result<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_missing_account_is_known_from_the_server_and_from_kubectl() {
+        let message = r#"pods "a" is forbidden: error looking up service account shop/default"#;
+        let direct = Refusal { status: 403, message: message.into() }.into();
+        let relayed = anyhow::anyhow!("`kubectl apply` failed\nError from server (Forbidden): {message}");
+        assert_eq!([direct, relayed].map(|error| Cause::of(&error)), [Some(Cause::NoServiceAccount); 2]);
+    }
 
     #[test]
     fn an_expired_watch_is_known_by_its_code() {

@@ -83,14 +83,16 @@ impl Objects {
             let applied = until(seconds(30), "the API server to take it", || async {
                 let path = self.path_of(manifest, namespace).await?;
                 let answer = self.api.patch_text(&path, Patch::Apply, &object).await?;
-                match answer.json() {
-                    Err(error) if Cause::of(&error) == Some(Cause::NoServiceAccount) => Err(error),
+                let applied = match answer.json() {
                     // A server-side apply is quick and takes any size, but it is stricter about lists.
                     Err(error) if Cause::of(&error) == Some(Cause::UntypedPatch) => {
-                        let namespace = manifest.namespace.as_deref().or(namespace);
-                        Ok(self.apply_with_kubectl(&object, namespace).await.map(|()| path))
+                        self.apply_with_kubectl(&object, manifest.namespace.as_deref().or(namespace)).await
                     }
-                    result => Ok(result.map(|_| path)),
+                    result => result.map(drop),
+                };
+                match applied {
+                    Err(error) if Cause::of(&error) == Some(Cause::NoServiceAccount) => Err(error),
+                    result => Ok(result.map(|()| path)),
                 }
             });
             let what = || format!("applying {} {}", manifest.kind, manifest.name);

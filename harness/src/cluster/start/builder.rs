@@ -18,7 +18,7 @@ use super::networking::Networking;
 use super::phase::{Phase, Phases};
 use super::restore::Restore;
 use super::spares::Spares;
-use super::working::await_working;
+use super::working::{await_default_account, await_working};
 use crate::cluster::api::Api;
 use crate::cluster::api_proxy::ApiProxy;
 use crate::cluster::companions::Companions;
@@ -201,6 +201,7 @@ impl Builder {
         if shape.has_load_balancer() {
             self.await_balancer().await?;
         }
+        await_default_account(api).await?;
         cluster.disks.offer_class().await?;
         if shape.network != Network::Routed {
             self.networking().learn_allotted_ranges().await?;
@@ -246,6 +247,8 @@ impl Builder {
         // Only now is there time to spare, while the workers wait for their leases.
         let (likenesses, ..) = tokio::try_join!(Likenesses::take(&kind), dns, companions.ensure_client())?;
         if let Some(file) = &self.checkpoint_file {
+            // So that no start from the checkpoint has to wait for it.
+            await_default_account(&self.cluster.api).await?;
             let stored = async { Checkpoint::take(&self.cluster, likenesses.clone()).await?.store(file) };
             stored.await.context("storing the checkpoint")?;
         }

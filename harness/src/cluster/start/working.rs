@@ -16,6 +16,12 @@ pub async fn await_working(api: &Api, shape: &Shape) -> Result<()> {
     until(seconds(240), "the cluster", || works(api, shape)).await
 }
 
+/// Until a controller has made this account, a pod in `default` is refused.
+pub async fn await_default_account(api: &Api) -> Result<()> {
+    let path = "/api/v1/namespaces/default/serviceaccounts/default";
+    until(seconds(120), "the default service account", || api.get(path)).await.map(drop)
+}
+
 pub async fn works(api: &Api, shape: &Shape) -> Result<()> {
     let count = shape.nodes().len();
     let pods: Vec<Pod> = api.read_all(&format!("{SYSTEM_PODS}?labelSelector=k8s-app")).await?;
