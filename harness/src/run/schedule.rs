@@ -42,18 +42,31 @@ pub fn weight(plan: &Plan) -> usize {
     plan.shape.control_plane_hosts().len().div_ceil(2)
 }
 
-/// Positions in `lengths`. Equals keep their order.
-pub fn longest_first(lengths: &[Duration]) -> Vec<usize> {
-    let mut order: Vec<_> = (0..lengths.len()).collect();
-    order.sort_by_key(|position| Reverse(lengths[*position]));
+/// Positions in `sizes`. Equals keep their order.
+pub fn largest_first(sizes: &[impl Ord]) -> Vec<usize> {
+    let mut order: Vec<_> = (0..sizes.len()).collect();
+    order.sort_by_key(|position| Reverse(&sizes[*position]));
     order
+}
+
+/// Which of the waiting runs may start, given their weights and those of the runs under way.
+///
+/// A lighter run may overtake only beside one that is as heavy as the first in line. Otherwise light runs would take
+/// all the room that comes free, and the heavy ones would be left to run alone at the end.
+pub fn next(waiting: &[usize], running: &[usize], spare: usize) -> Option<usize> {
+    let first = waiting.first()?;
+    if running.is_empty() || *first <= spare {
+        return Some(0);
+    }
+    let may_overtake = running.iter().any(|weight| weight >= first);
+    waiting.iter().position(|weight| may_overtake && *weight <= spare)
 }
 
 /// The positions that fall to a shard, when each run goes to the shard with the least so far.
 pub fn share(lengths: &[Duration], shard: Shard) -> Vec<usize> {
     let mut loads = vec![Duration::ZERO; shard.count.min(lengths.len())];
     let mut own = Vec::new();
-    for position in longest_first(lengths) {
+    for position in largest_first(lengths) {
         if let Some((lightest, load)) = loads.iter_mut().enumerate().min_by_key(|(_, load)| **load) {
             *load += lengths[position];
             own.extend((lightest + 1 == shard.index).then_some(position));
@@ -75,6 +88,16 @@ mod tests {
         assert_eq!(default_jobs(16, Some(8 * GIB)), 3);
         assert_eq!(default_jobs(4, Some(GIB)), 1);
         assert_eq!(default_jobs(2, None), 2);
+    }
+
+    #[test]
+    fn room_is_saved_for_a_heavy_run_unless_another_is_under_way() {
+        assert_eq!(next(&[2, 1], &[1], 1), None);
+        assert_eq!(next(&[2, 1], &[1], 2), Some(0));
+        assert_eq!(next(&[2, 2, 1], &[2], 1), Some(2));
+        assert_eq!(next(&[2, 1], &[2], 0), None);
+        assert_eq!(next(&[4, 1], &[], 0), Some(0));
+        assert_eq!(next(&[], &[], 9), None);
     }
 
     proptest! {

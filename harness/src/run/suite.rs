@@ -56,18 +56,19 @@ pub async fn run_all(
     let (is_measured, jobs) = (jobs.is_none(), jobs.unwrap_or_else(|| runner.room()));
     let among_others = options.among_others || ((is_measured || jobs > 1) && runs.len() > 1);
     let options = Options { among_others, ..options };
-    let lengths: Vec<_> = runs.iter().map(|plan| schedule::estimate(plan)).collect();
-    let mut waiting = schedule::longest_first(&lengths);
+    let size = |(position, plan): (usize, &Arc<Plan>)| (weight(position), schedule::estimate(plan));
+    let mut waiting = schedule::largest_first(&Vec::from_iter(runs.iter().enumerate().map(size)));
     let mut weights = HashMap::new();
     let mut running = JoinSet::new();
     let mut reports = BTreeMap::new();
     loop {
         while !runner.is_interrupted() {
-            let load: usize = weights.values().sum();
+            let under_way = Vec::from_iter(weights.values().copied());
             let measured = is_measured.then(|| runner.spare_weight(weights.len())).flatten();
-            let spare = measured.unwrap_or(jobs.saturating_sub(load));
-            let fits = |position: &usize| load == 0 || weight(*position) <= spare;
-            let Some(position) = waiting.extract_if(.., |position| fits(position)).next() else { break };
+            let spare = measured.unwrap_or(jobs.saturating_sub(under_way.iter().sum()));
+            let in_line = Vec::from_iter(waiting.iter().copied().map(weight));
+            let Some(index) = schedule::next(&in_line, &under_way, spare) else { break };
+            let position = waiting.remove(index);
             let (runner, plan, out) = (runner.clone(), runs[position].clone(), out.to_owned());
             // A thread each, so that judging one run never holds up another's probes.
             let task = running.spawn_blocking(move || {
