@@ -34,6 +34,12 @@ struct Used {
     left_half: (f64, f64),
     /// That half, dragged by a quarter of its length.
     moved: (f64, f64),
+    /// The wheel alone, then with Ctrl at the left edge, then sideways.
+    scrolled: (f64, f64),
+    wheeled_in: (f64, f64),
+    wheeled_aside: (f64, f64),
+    /// How much of the drawing a step fills after a click on it.
+    clicked_share: f64,
     stretch: f64,
     is_finer: bool,
     lines: usize,
@@ -52,6 +58,8 @@ fn assert_usable(used: &Used) {
         (from - start - share * length).abs() < 0.2 && (to - from - length / 2.0).abs() < 0.2
     };
     assert!(is_at(used.left_half, 0.0) && is_at(used.moved, 0.125), "{used:#?}");
+    assert!(is_at(used.wheeled_in, 0.0) && is_at(used.wheeled_aside, 0.125), "{used:#?}");
+    assert!(used.scrolled == used.whole && (used.clicked_share - 1.0).abs() < 0.02, "{used:#?}");
     assert!((used.stretch - 2.0).abs() < 0.02 && used.is_finer, "{used:#?}");
     assert!(used.lines_when_close < used.lines && used.found > 0 && used.not_found == 0, "{used:#?}");
     assert!(used.misalignment < 1.0 && used.is_below, "{used:#?}");
