@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::Ipv4Addr;
 
 use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
 use unkind_agent::protocol::{Inventory, Relabelled, Sandbox};
 use unkind_core::history::ContainerChange;
 use unkind_core::moment::Moment;
 use unkind_core::vocabulary::{Hostname, Pods};
 
 use super::described::Described;
+use super::readiness::is_ready_pod;
 
 /// A sandbox that stopped or vanished, or a container that exited, unless its work was done.
 #[derive(Clone, Debug)]
@@ -35,6 +37,8 @@ pub struct PodStates {
     described: HashMap<String, Described>,
     /// The uids of pods whose labels have differed from those that their runtime knows.
     relabelled: HashSet<String>,
+    /// The uids of pods that have become ready in the API, and that no node has yet reported as running.
+    pub unreported: HashSet<String>,
 }
 
 impl PodStates {
@@ -74,7 +78,14 @@ impl PodStates {
     /// Takes in what the API says of a pod.
     pub fn describe(&mut self, pod: &Pod) {
         let uid = pod.metadata.uid.as_deref().unwrap_or_default();
-        self.described.insert(uid.to_owned(), Described::of(pod));
+        let was_ready = self.described.insert(uid.to_owned(), Described::of(pod)).map(|pod| pod.is_ready);
+        // A static pod has another uid on its node. One that is ready when first heard of may be from a snapshot.
+        if !is_ready_pod(pod) || pod.annotations().contains_key("kubernetes.io/config.mirror") {
+            self.unreported.remove(uid);
+        } else if was_ready == Some(false) && !self.pods().any(|(_, pod)| pod.uid == uid && pod.is_running())
+        {
+            self.unreported.insert(uid.to_owned());
+        }
         let known = self.nodes.values_mut().flat_map(|view| &mut view.inventory.0);
         for sandbox in known.filter(|sandbox| sandbox.uid == uid) {
             relabel(sandbox, &self.described, &mut self.relabelled);
@@ -116,6 +127,7 @@ impl PodStates {
         heard: Option<Moment>,
     ) -> Vec<ContainerChange> {
         now.0.iter_mut().for_each(|pod| relabel(pod, &self.described, &mut self.relabelled));
+        self.unreported.retain(|uid| !now.0.iter().any(|pod| pod.uid == *uid && pod.is_running()));
         let before = self.nodes.remove(&node).map(|view| view.inventory);
         let ids = |pod: &Sandbox| {
             let containers =
@@ -276,6 +288,33 @@ mod tests {
 
         states.update(NODE, Inventory::default(), None);
         assert_eq!(states.endings[0].pod.labels["role"], "primary");
+    }
+
+    #[test]
+    fn a_pod_that_becomes_ready_is_unreported_until_its_node_shows_it_running() {
+        let described = |ready, annotations: &Value| {
+            let status = json!({"conditions": [{"type": "Ready", "status": ready}]});
+            typed(&json!({"metadata": {"annotations": annotations}, "status": status}))
+        };
+        let after = |history: &[&str], annotations: Value| {
+            let mut states = PodStates::default();
+            for event in history {
+                match *event {
+                    "sandbox" => drop(states.update(NODE, Inventory(vec![pod("a", true, &[])]), None)),
+                    "runs" => {
+                        drop(states.update(NODE, Inventory(vec![pod("a", true, &[("1", true)])]), None))
+                    }
+                    ready => states.describe(&described(ready, &annotations)),
+                }
+            }
+            states.unreported.len()
+        };
+        assert_eq!(after(&["False", "True", "sandbox", "True"], json!({})), 1);
+        assert_eq!(after(&["False", "True", "runs"], json!({})), 0);
+        assert_eq!(after(&["False", "runs", "True"], json!({})), 0);
+        assert_eq!(after(&["False", "True", "False"], json!({})), 0);
+        assert_eq!(after(&["True", "True"], json!({})), 0);
+        assert_eq!(after(&["False", "True"], json!({"kubernetes.io/config.mirror": "1"})), 0);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, ensure};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::Pod;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use unkind_agent::clock::Monotonic;
 use unkind_agent::protocol::{Containers, Inventory, LABELS_FILE, Relabelled, Sandbox, Task};
 use unkind_agent::sampling::produced;
@@ -63,6 +63,16 @@ impl LivePods {
 
     pub async fn await_reports(&self) -> Result<()> {
         until(seconds(30), "the nodes' runtimes", || async { self.check() }).await
+    }
+
+    /// Waits for the nodes to report the pods that have just become ready, which the API can tell us first.
+    /// A pod that is still missing by then is not waited for again.
+    pub async fn catch_up(&self) {
+        let (due, began) = (self.states().unreported.clone(), Instant::now());
+        while !self.states().unreported.is_disjoint(&due) && began.elapsed() < SILENCE {
+            sleep(PAUSE).await;
+        }
+        self.states().unreported.retain(|uid| !due.contains(uid));
     }
 
     /// Keeps the states up to date for as long as it is polled, and yields the changes of containers.

@@ -56,6 +56,7 @@ impl<'a> Probing<'a> {
             self.recorder.record(Event::Retired { probe });
         }
         let missing = plan.probes.iter().filter(|(probe, _)| !self.running.contains_key(*probe)).collect();
+        self.cluster.pods.catch_up().await;
         let mut starting = start_all(missing, &plan.criteria, self.cluster);
         while let Some(started) = starting.try_next().await? {
             let (probe, sampling) = (started.0.clone(), wanted.remove(&*started.0).unwrap_or_default());

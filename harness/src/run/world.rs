@@ -49,6 +49,7 @@ impl World for Real<'_> {
 }
 
 pub async fn act(action: &Action, stage: &Stage<'_>) -> Result<Done> {
+    stage.cluster.pods.catch_up().await;
     let done = limited(ACTION_LIMIT, "it", action.perform(stage)).await;
     done.with_context(|| match action.nature() {
         Nature::Fault => format!("{}: the fault did not take hold", action.name()),
