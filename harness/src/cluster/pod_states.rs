@@ -292,7 +292,7 @@ mod tests {
 
     #[test]
     fn a_pod_that_becomes_ready_is_unreported_until_its_node_shows_it_running() {
-        let described = |ready, annotations: &Value| {
+        let described = |ready: &str, annotations: &Value| {
             let status = json!({"conditions": [{"type": "Ready", "status": ready}]});
             typed(&json!({"metadata": {"annotations": annotations}, "status": status}))
         };
