@@ -133,12 +133,18 @@ pub struct ModelRunner<F> {
     /// Whether the service goes down in a run of this plan, with this number from 1.
     goes_down: F,
     runs: AtomicUsize,
+    prepared_ahead: AtomicUsize,
     terminal: Terminal,
 }
 
 impl<F: Fn(&Plan, usize) -> bool> ModelRunner<F> {
     pub fn new(goes_down: F) -> Arc<Self> {
-        Arc::new(Self { goes_down, runs: AtomicUsize::new(0), terminal: Terminal::silent() })
+        Arc::new(Self { goes_down, runs: 0.into(), prepared_ahead: 0.into(), terminal: Terminal::silent() })
+    }
+
+    /// How many plans were prepared before the first run.
+    pub fn prepared_ahead(&self) -> usize {
+        self.prepared_ahead.load(Ordering::Relaxed)
     }
 
     pub fn runs(&self) -> usize {
@@ -147,6 +153,10 @@ impl<F: Fn(&Plan, usize) -> bool> ModelRunner<F> {
 }
 
 impl<F: Fn(&Plan, usize) -> bool + Send + Sync + 'static> Runner for ModelRunner<F> {
+    async fn prepare(&self, _: &Plan) {
+        self.prepared_ahead.fetch_add((self.runs() == 0).into(), Ordering::Relaxed);
+    }
+
     async fn run(&self, plan: &Arc<Plan>, _: Options, out: &Path) -> Result<RunReport> {
         let number = self.runs.fetch_add(1, Ordering::Relaxed) + 1;
         let down = if (self.goes_down)(plan, number) { 0..10 } else { 0..0 };

@@ -27,6 +27,9 @@ pub struct Options {
 
 /// An `Invocation` on real clusters, or in tests a model of one.
 pub trait Runner: Send + Sync + 'static {
+    /// Fetches and builds what a plan needs. Whatever goes wrong is left for its run to meet and report.
+    async fn prepare(&self, plan: &Plan);
+
     /// Runs a plan in a new folder of `out`. Whatever goes wrong once it has begun is in the report.
     async fn run(&self, plan: &Arc<Plan>, options: Options, out: &Path) -> Result<RunReport>;
 

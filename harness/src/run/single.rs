@@ -34,6 +34,15 @@ use crate::supply::Supply;
 const LONGEST_WAIT: Duration = seconds(30 * 60);
 
 impl Runner for Invocation {
+    async fn prepare(&self, plan: &Plan) {
+        let fetching = async {
+            let supply = self.supply()?;
+            resources::check_disk(&supply.home)?;
+            fetch(supply, &plan.shape, Some(plan)).await
+        };
+        let _ = interruptible(&self.interrupt, caught(fetching)).await;
+    }
+
     async fn run(&self, plan: &Arc<Plan>, options: Options, out: &Path) -> Result<RunReport> {
         let logbook = Logbook::open(self, plan, options, out)?;
         logbook.begin(self, plan)?;

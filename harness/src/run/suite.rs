@@ -54,8 +54,16 @@ pub async fn run_all(
 ) -> Vec<RunReport> {
     let weight = |position: usize| if jobs.is_some() { 1 } else { schedule::weight(&runs[position]) };
     let (is_measured, jobs) = (jobs.is_none(), jobs.unwrap_or_else(|| runner.room()));
-    let among_others = options.among_others || ((is_measured || jobs > 1) && runs.len() > 1);
-    let options = Options { among_others, ..options };
+    let may_overlap = (is_measured || jobs > 1) && runs.len() > 1;
+    let options = Options { among_others: options.among_others || may_overlap, ..options };
+    if may_overlap {
+        // Unpacking and building are not held to a boot's CPU weight, and would starve a cluster that is measured.
+        for plan in runs.chunk_by(Arc::ptr_eq).filter_map(<[_]>::first) {
+            if !runner.is_interrupted() {
+                runner.prepare(plan).await;
+            }
+        }
+    }
     let size = |(position, plan): (usize, &Arc<Plan>)| (weight(position), schedule::estimate(plan));
     let mut waiting = schedule::largest_first(&Vec::from_iter(runs.iter().enumerate().map(size)));
     let mut weights = HashMap::new();
@@ -136,6 +144,17 @@ mod tests {
             (ModelRunner::new(move |_, number| number == shows_in), tempfile::tempdir().unwrap());
         let reports = run_all(&runner, &[Arc::new(plan)], Options::default(), Some(1), out.path()).await;
         (reports[0].verdict, runner.runs())
+    }
+
+    #[tokio::test]
+    async fn runs_that_overlap_are_prepared_once_each_before_any_begins() {
+        for (jobs, prepared) in [(None, 2), (Some(2), 2), (Some(1), 0)] {
+            let text = format!("{MODEL_HEAD}steps: [{{for: 3s, expect: {{site.errors: 0}}}}]");
+            let runs = runs(vec![plan(&text), plan(&text)], 2, None);
+            let (runner, out) = (ModelRunner::new(|_, _| false), tempfile::tempdir().unwrap());
+            assert_eq!(run_all(&runner, &runs, Options::default(), jobs, out.path()).await.len(), 4);
+            assert_eq!(runner.prepared_ahead(), prepared);
+        }
     }
 
     #[tokio::test]
