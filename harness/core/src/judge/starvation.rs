@@ -13,11 +13,17 @@ const LATE: Duration = Duration::from_millis(250);
 const SLUGGISH: Duration = Duration::from_millis(100);
 /// How far before or after a failure a sluggish pulse casts doubt on it.
 const NEAR: Duration = Duration::from_secs(2);
+/// A pulse that stays this slow leaves the API server too little time to work off its queue.
+const SLOW: Duration = Duration::from_millis(50);
+/// Fewer beats do not show that the slowness lasted.
+const LEAST_BEATS: usize = 10;
 const VERY_LATE: Duration = Duration::from_millis(900);
 
 /// How late a row of samples was.
 #[derive(Clone, Copy, Default)]
 pub struct Lags {
+    count: usize,
+    slow: usize,
     late: usize,
     worst: Duration,
     /// The most that two in a row both were.
@@ -28,14 +34,21 @@ pub struct Lags {
 
 impl Lags {
     pub fn of(lag: Duration) -> Self {
-        Self { late: (lag > LATE).into(), worst: lag, worst_twice: Duration::ZERO, first: lag, last: lag }
+        let (slow, late) = ((lag > SLOW).into(), (lag > LATE).into());
+        Self { count: 1, slow, late, worst: lag, worst_twice: Duration::ZERO, first: lag, last: lag }
     }
 
     pub fn append(&mut self, later: Self) {
+        self.count += later.count;
+        self.slow += later.slow;
         self.late += later.late;
         self.worst = self.worst.max(later.worst);
         self.worst_twice = self.worst_twice.max(later.worst_twice).max(self.last.min(later.first));
         self.last = later.last;
+    }
+
+    fn stays_slow(self) -> bool {
+        self.count >= LEAST_BEATS && self.slow * 4 >= self.count * 3
     }
 }
 
@@ -62,8 +75,9 @@ pub fn of_cluster(
         let pairs = beats.iter().zip(beats.iter().skip(1)).take_while(|((at, _), _)| *at <= failure + NEAR);
         pairs.map(|((_, first), (_, second))| first.lag.min(second.lag)).max()
     });
-    let worst =
-        near.filter(|wait| *wait > SLUGGISH).max(Some(lags.worst_twice).filter(|wait| *wait > LATE))?;
+    let is_failure_in_doubt = finding.status == Status::Failed && lags.stays_slow();
+    let throughout = Some(lags.worst_twice).filter(|wait| *wait > LATE || is_failure_in_doubt);
+    let worst = near.filter(|wait| *wait > SLUGGISH).max(throughout)?;
     Some(format!("{STARVED}: the cluster waited {} for a processor", brief(worst)))
 }
 

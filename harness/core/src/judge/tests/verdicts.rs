@@ -239,6 +239,20 @@ fn a_sluggish_pulse_casts_doubt_only_on_a_failure_near_it() {
 }
 
 #[test]
+fn a_pulse_that_stays_slow_casts_doubt_only_on_a_failure() {
+    let judged = |lag, times, step: &str| {
+        let run = late_by(lag, Run::showing(bad(), 1500..2500), times);
+        run.judged(&format!("steps: [{{{step}}}]")).verdict
+    };
+    let failing = "for: 6s, expect: {get.errors: 0}";
+    assert_eq!(judged(70, 0..END, failing), Inconclusive);
+    assert_eq!(judged(70, 0..4000, failing), Fail, "half of the window");
+    assert_eq!(judged(40, 0..END, failing), Fail);
+    assert_eq!(judged(70, 0..END, "for: 2s, expect: {get.errors: 0}"), Fail, "too few beats");
+    assert_eq!(judged(70, 0..END, "for: 6s, expect: {get.errors: 1..}"), Pass);
+}
+
+#[test]
 fn a_live_record_keeps_only_the_latest_samples_of_a_probe_that_its_step_does_not_ask_about() {
     let mut record = Record::default();
     record.focus(moment(0), ["get".to_owned()].into());
