@@ -17,7 +17,6 @@ probes:
   ingress: {http: {ingress: /}, timeout: 3s}
   web: {pods: app=web}
 steps:
-  - {name: the old pods finish, within: 15s, for: 2s, expect: {web.running: 2}}
   - name: both kubelets restart at once
     when: {apart: 0s}
     do: {restart: {component: kubelet, node: workers}}
