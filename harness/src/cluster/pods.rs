@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, ensure};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::Pod;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 use unkind_agent::clock::Monotonic;
 use unkind_agent::protocol::{Containers, Inventory, LABELS_FILE, Relabelled, Sandbox, Task};
 use unkind_agent::sampling::produced;
@@ -68,11 +68,14 @@ impl LivePods {
     /// Waits for the nodes to report the pods that have just become ready, which the API can tell us first.
     /// A pod that is still missing by then is not waited for again.
     pub async fn catch_up(&self) {
-        let (due, began) = (self.states().unreported.clone(), Instant::now());
-        while !self.states().unreported.is_disjoint(&due) && began.elapsed() < SILENCE {
-            sleep(PAUSE).await;
+        let due = self.states().unreported.clone();
+        let reported = until(SILENCE, "the nodes' runtimes", || async {
+            ensure!(self.states().unreported.is_disjoint(&due), "a ready pod is not reported");
+            Ok(())
+        });
+        if reported.await.is_err() {
+            self.states().unreported.retain(|uid| !due.contains(uid));
         }
-        self.states().unreported.retain(|uid| !due.contains(uid));
     }
 
     /// Keeps the states up to date for as long as it is polled, and yields the changes of containers.

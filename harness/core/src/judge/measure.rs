@@ -30,7 +30,7 @@ pub fn measure(expectation: &Expectation, seen: &Seen) -> Finding {
         Measure::Conclusion(conclusion) => return concluded(expectation, conclusion, series, window),
         Measure::Tally(_) | Measure::Increase => return tally(expectation, seen),
     };
-    if let Some(why) = starvation::of_probe(summary.lags, summary.samples) {
+    if let Some(why) = starvation::of_probe(summary.lags) {
         return finding.doubted(why);
     }
     let (seen, least) = match expectation.measure.is_about_requests() {

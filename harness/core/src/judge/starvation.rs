@@ -53,8 +53,8 @@ impl Lags {
 }
 
 /// A probe is starved if a tenth of its samples are late, or any is very late.
-pub fn of_probe(Lags { late, worst, .. }: Lags, samples: usize) -> Option<String> {
-    (worst > VERY_LATE || late * 10 > samples)
+pub fn of_probe(Lags { count, late, worst, .. }: Lags) -> Option<String> {
+    (worst > VERY_LATE || late * 10 > count)
         .then(|| format!("{STARVED}: the probe ran up to {} late", brief(worst)))
 }
 
