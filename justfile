@@ -81,7 +81,7 @@ agent ENGINE="docker":
     mkdir -p target/debug/agent
     "$1" run --rm --volume "$PWD:/source:ro" --volume "$PWD/target/debug/agent:/agent" --workdir /source \
         --volume unkind-agent-build:/build --env CARGO_TARGET_DIR=/build/target --env CARGO_HOME=/build/cargo \
-        rust:1.95-bookworm cargo run --locked -- pack-agent /agent
+        rust:1.100-bookworm cargo run --locked -- pack-agent /agent
 
 # Pack the binary, the licence and the README into target/dist, with a checksum
 dist:

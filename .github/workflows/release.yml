@@ -26,8 +26,8 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95 --profile minimal
-      - run: cargo +1.95 build --release --locked
+      - run: rustup toolchain install 1.100 --profile minimal
+      - run: cargo +1.100 build --release --locked
       - run: .ci/pack target/release/unkind
       # An artifact would lose the files' modes.
       - run: target/release/unkind pack-agent agent && tar -cf agent.tar agent
@@ -58,8 +58,8 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           name: agent-${{ matrix.cpu }}
-      - run: rustup toolchain install 1.95 --profile minimal
-      - run: cargo +1.95 build --release --locked
+      - run: rustup toolchain install 1.100 --profile minimal
+      - run: cargo +1.100 build --release --locked
       - run: tar -xf agent.tar && .ci/pack target/release/unkind agent
       - uses: actions/upload-artifact@v4
         with:

@@ -23,9 +23,9 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95 --profile minimal --component rustfmt,clippy
-      - run: cargo +1.95 fmt --all --check
-      - run: cargo +1.95 clippy --workspace --all-targets --locked -- -D warnings
+      - run: rustup toolchain install 1.100 --profile minimal --component rustfmt,clippy
+      - run: cargo +1.100 fmt --all --check
+      - run: cargo +1.100 clippy --workspace --all-targets --locked -- -D warnings
 
   # A Mac runner has no container engine, so this only shows that the harness builds there.
   macos:
@@ -35,15 +35,15 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95 --profile minimal
-      - run: cargo +1.95 check --locked
+      - run: rustup toolchain install 1.100 --profile minimal
+      - run: cargo +1.100 check --locked
 
   # The tests on real clusters need root on Debian, where they start an engine of their own.
   test:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     container:
-      image: rust:1.95-bookworm
+      image: rust:1.100-bookworm
       options: --privileged --cgroupns=host --init
     steps:
       - uses: actions/checkout@v4

@@ -39,24 +39,34 @@ macro_rules! machine_fault {
 
 machine_fault!(
     /// Cuts a machine's power until it is healed. Its claims and a durable etcd lose what was not synced.
-    NodeStop, stop, any_but_client
+    NodeStop,
+    stop,
+    any_but_client
 );
 machine_fault!(
     /// Cuts a machine's power and restores it. It keeps its address, routes, files and faults. Its claims and a
     /// durable etcd lose what was not synced.
-    Reboot, reboot, any_but_client
+    Reboot,
+    reboot,
+    any_but_client
 );
 machine_fault!(
     /// Freezes every process of a machine until it is healed. Its kernel still answers.
-    Freeze, freeze, any_but_client
+    Freeze,
+    freeze,
+    any_but_client
 );
 machine_fault!(
     /// Powers a node off in order, until it is healed. Its kubelet first ends its pods, and waits up to 30s for them.
-    Shutdown, shut_down, only_nodes
+    Shutdown,
+    shut_down,
+    only_nodes
 );
 machine_fault!(
     /// Cuts a worker's power, destroys it, and starts an empty machine with its name and address. The Node object stays.
-    NodeReplace, replace, only_workers
+    NodeReplace,
+    replace,
+    only_workers
 );
 
 fn any_but_client(host: Hostname) -> Result<()> {

@@ -52,8 +52,9 @@ impl Identity {
         if let Some(organization) = &self.organization {
             parameters.distinguished_name.push(DnType::OrganizationName, organization);
         }
-        parameters.not_before = SystemTime::from(Timestamp::now() - SignedDuration::from_hours(48)).into();
-        parameters.not_after = SystemTime::from(self.expires).into();
+        parameters.not_before =
+            SystemTime::try_from(Timestamp::now() - SignedDuration::from_hours(48))?.into();
+        parameters.not_after = SystemTime::try_from(self.expires)?.into();
         Ok(parameters)
     }
 }

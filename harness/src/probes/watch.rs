@@ -169,7 +169,7 @@ impl Store {
     }
 
     async fn keep_writing(&self, cadence: Cadence, sender: &Sender) {
-        for value in 1.. {
+        for value in 1..usize::MAX {
             let written = self.set(value, cadence.timeout).await;
             sender
                 .send(Ok(if written.is_ok() { News::Acknowledged(value) } else { News::Doubtful(value) }))
@@ -179,7 +179,7 @@ impl Store {
     }
 
     async fn keep_watching(&self, mut version: i64, sender: &Sender) {
-        for turn in 0.. {
+        for turn in 0..usize::MAX {
             let watched = self.watch(turn, &mut version, sender).await;
             // The API server has forgotten that version, and 0 asks for the present.
             if watched.as_ref().is_err_and(|error| Cause::of(error) == Some(Cause::Expired)) {

@@ -44,7 +44,7 @@ fn read_from(path: &Path, offset: u64) -> std::io::Result<Vec<u8>> {
 
 pub fn ending(path: &Path) -> Option<String> {
     let start = fs::metadata(path).ok()?.len().saturating_sub(MOST_BYTES);
-    Some(String::from_utf8_lossy(&read_from(path, start).ok()?).into_owned())
+    Some(String::from_utf8_lossy_owned(read_from(path, start).ok()?))
 }
 
 pub fn print_all() -> Result<()> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use netlink_packet_core::{NLM_F_REQUEST, NetlinkMessage, NetlinkPayload};
 use netlink_packet_netfilter::{NetfilterHeader, NetfilterMessage, NetfilterMessageInner};
 use netlink_sys::Socket;
-use netlink_sys::protocols::NETLINK_NETFILTER;
+use nix::libc::NETLINK_NETFILTER;
 
 pub fn framed(header: NetfilterHeader, inner: NetfilterMessageInner, flags: u16) -> Vec<u8> {
     let mut message = NetlinkMessage::from(NetfilterMessage::new(header, inner));
@@ -20,10 +20,10 @@ pub struct Netfilter(Socket);
 
 impl Netfilter {
     pub fn open() -> Result<Self> {
-        let mut socket = Socket::new(NETLINK_NETFILTER)?;
+        let socket = Socket::new(NETLINK_NETFILTER)?;
         socket.bind_auto()?;
         // The kernel answers within the call that asks, so there is never a reason to wait.
-        socket.set_non_blocking(true)?;
+        socket.set_nonblocking(true)?;
         Ok(Self(socket))
     }
 

@@ -27,7 +27,7 @@ impl Call {
             "`{}` failed: {complaint}",
             shell_words::join(&self.words)
         );
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        Ok(String::from_utf8_lossy_owned(output.stdout))
     }
 }
 

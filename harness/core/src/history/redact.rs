@@ -45,7 +45,7 @@ impl Secrets {
             return;
         }
         let decoded = values("data").filter_map(|value| BASE64_STANDARD.decode(value).ok());
-        let plain = decoded.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let plain = decoded.map(String::from_utf8_lossy_owned);
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         for value in plain.chain(values("stringData").map(str::to_owned)) {
             // Logs break a value at its line ends.

@@ -223,47 +223,66 @@ fn made_of(text: &str, marks: &str, what: &str) -> Result<(), String> {
 
 checked_text!(
     /// Any scalar, as it was typed.
-    Text, "text", |_| Ok(())
+    Text,
+    "text",
+    |_| Ok(())
 );
 checked_text!(
     /// The name of an object, a kind or a host. It is safe in a URL and in a path.
-    Name, "name", |text| made_of(text, "-._:", "a name")
+    Name,
+    "name",
+    |text| made_of(text, "-._:", "a name")
 );
 checked_text!(
     /// A resource as RBAC spells it, perhaps with its group: `pods/binding`, `deployments.apps`.
-    ResourceName, "resource", |text| {
-        let is_word = |word: &str| word == "*" || (made_of(word, "-.", "").is_ok() && word == word.to_lowercase());
+    ResourceName,
+    "resource",
+    |text| {
+        let is_word =
+            |word: &str| word == "*" || (made_of(word, "-.", "").is_ok() && word == word.to_lowercase());
         match text.splitn(2, '/').all(is_word) {
             true => Ok(()),
-            false => Err(format!("`{text}` is not a resource as RBAC spells it, such as `pods` or `pods/binding`")),
+            false => {
+                Err(format!("`{text}` is not a resource as RBAC spells it, such as `pods` or `pods/binding`"))
+            }
         }
     }
 );
 checked_text!(
     /// The name of a container image.
-    ImageName, "image", |text| made_of(text, "-._:/@", "an image name")
+    ImageName,
+    "image",
+    |text| made_of(text, "-._:/@", "an image name")
 );
 checked_text!(
     /// An absolute path inside a machine.
-    InnerPath, "absolute path", |text| match text.strip_prefix('/') {
+    InnerPath,
+    "absolute path",
+    |text| match text.strip_prefix('/') {
         Some(rest) if !rest.split('/').any(|part| part == "..") => made_of(rest, "-._/", "a path"),
         _ => Err(format!("`{text}` must start with `/` and hold no `..`")),
     }
 );
 checked_text!(
     /// The path and query of a URL.
-    UrlPath, "URL path", |text| match text.parse::<http::uri::PathAndQuery>() {
+    UrlPath,
+    "URL path",
+    |text| match text.parse::<http::uri::PathAndQuery>() {
         Ok(_) if text.starts_with('/') => Ok(()),
         _ => Err(format!("`{text}` is not a URL path such as `/healthz`")),
     }
 );
 checked_text!(
     /// A regular expression.
-    Pattern, "regular expression", |text| regex::Regex::new(text).map(drop).map_err(|e| e.to_string())
+    Pattern,
+    "regular expression",
+    |text| regex::Regex::new(text).map(drop).map_err(|e| e.to_string())
 );
 checked_text!(
     /// A JSONPath without its `$`: `.status.phase`.
-    Field, "field", |text| match text.matches(['[', '(']).count() <= 8 {
+    Field,
+    "field",
+    |text| match text.matches(['[', '(']).count() <= 8 {
         true => jsonpath_rust::parser::parse_json_path(&format!("${text}"))
             .map(drop)
             .map_err(|_| format!("`{text}` is not a field such as `.status.phase`")),

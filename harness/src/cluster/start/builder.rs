@@ -240,7 +240,7 @@ impl Builder {
         };
         tokio::select! {
             created = async { tokio::try_join!(kind.run(), beside) } => created?,
-            never = kind.follow(&self.phases) => match never {},
+            never = kind.follow(&self.phases) => never,
         };
         // A load balancer drops an API server that is still slow.
         let dns = until(seconds(120), "the API server", || networking.configure_dns());

@@ -1,7 +1,6 @@
 //! Creating the nodes with kind.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 
 use anyhow::{Context, Result};
 use unkind_agent::files::write_private;
@@ -26,7 +25,7 @@ pub struct Kind<'a> {
 
 impl Kind<'_> {
     /// Its phases show only in its log.
-    pub async fn follow(&self, phases: &Phases) -> Infallible {
+    pub async fn follow(&self, phases: &Phases) -> ! {
         loop {
             tokio::time::sleep(seconds(1) / 4).await;
             let log = std::fs::read_to_string(self.outfit.slot.folder.join(KIND_LOG)).unwrap_or_default();

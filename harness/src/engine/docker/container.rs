@@ -10,6 +10,7 @@ use testcontainers::bollard::models::{
     EndpointIpamConfig, EndpointSettings, HostConfig, NetworkConnectRequest, NetworkDisconnectRequest,
     PortBinding,
 };
+use testcontainers::bollard::query_parameters::InspectImageOptions;
 use testcontainers::core::IntoContainerPort;
 use testcontainers::runners::AsyncRunner;
 use testcontainers::{CopyTargetOptions, GenericImage, ImageExt};
@@ -24,7 +25,10 @@ pub const ROLE: &str = "start-container";
 
 pub async fn start(docker: &Docker, socket: &Path, wanted: NewContainer) -> Result<()> {
     // testcontainers would pull a missing image.
-    docker.inspect_image(&wanted.image).await.with_context(|| format!("the image {}", wanted.image))?;
+    docker
+        .inspect_image(&wanted.image, None::<InspectImageOptions>)
+        .await
+        .with_context(|| format!("the image {}", wanted.image))?;
     let starter = client(&resources::own_program()?, socket).args([ROLE, &serde_json::to_string(&wanted)?]);
     // Teardown goes by label, so that it also happens for a run that was killed.
     let starter = starter.env("TESTCONTAINERS_COMMAND", "keep").limit(seconds(120));

@@ -18,7 +18,7 @@ use testcontainers::bollard::Docker;
 use testcontainers::bollard::container::LogOutput;
 use testcontainers::bollard::exec::{CreateExecOptions, StartExecResults};
 use testcontainers::bollard::models::{ContainerStateStatusEnum, ContainerUpdateBody, VolumeCreateRequest};
-use testcontainers::bollard::query_parameters::LogsOptionsBuilder;
+use testcontainers::bollard::query_parameters::{InspectImageOptions, LogsOptionsBuilder};
 use tokio::sync::Mutex;
 use unkind_agent::kernel::survey::Survey;
 use unkind_core::vocabulary::listed;
@@ -101,7 +101,7 @@ impl Engine for Connection {
     }
 
     async fn image(&self, name: &str) -> Result<Option<ImageFacts>> {
-        match self.docker.inspect_image(name).await {
+        match self.docker.inspect_image(name, None::<InspectImageOptions>).await {
             Ok(image) => {
                 let entrypoint = image.config.and_then(|config| config.entrypoint);
                 Ok(image.id.map(|id| ImageFacts { id, entrypoint }))
@@ -136,7 +136,7 @@ impl Engine for Connection {
                 Switch::Kill => {
                     thaw::thawing(docker, container, docker.kill_container(container, None)).await
                 }
-                Switch::Start => docker.start_container(container, None).await,
+                Switch::Start => docker.start_container(container, None).await.map(drop),
                 Switch::Pause => docker.pause_container(container).await,
                 Switch::Unpause => docker.unpause_container(container).await,
             }

@@ -89,7 +89,7 @@ pub struct Running {
 
 impl Running {
     pub fn transcript(&self) -> Transcript {
-        let read = |file| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
+        let read = |file| String::from_utf8_lossy_owned(fs::read(file).unwrap_or_default());
         Transcript { command: self.command.clone(), stdout: read(&self.stdout), stderr: read(&self.stderr) }
     }
 

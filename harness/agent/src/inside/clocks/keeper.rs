@@ -1,6 +1,5 @@
 //! Giving every process the clock that it should have, now and whenever one starts a program.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -42,7 +41,7 @@ impl Keeper {
     }
 
     /// A traced process waits at each signal, fork and new program until this has seen to it.
-    async fn attend(&self) -> Result<Infallible> {
+    async fn attend(&self) -> Result<!> {
         let (mut stops, mut greetings) = (signal(SignalKind::child())?, FuturesUnordered::new());
         loop {
             greetings.extend(std::iter::from_fn(trace::next_program).map(|pid| self.greet(pid)));

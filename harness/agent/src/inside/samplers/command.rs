@@ -80,5 +80,5 @@ async fn start_of(pipe: Option<impl AsyncRead + Unpin>) -> Result<String> {
     let (mut pipe, mut start) = (pipe.context("the command has no output")?, Vec::new());
     (&mut pipe).take(MOST_BYTES).read_to_end(&mut start).await?;
     tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await?;
-    Ok(String::from_utf8_lossy(&start).into_owned())
+    Ok(String::from_utf8_lossy_owned(start))
 }

@@ -64,7 +64,7 @@ async fn follow_journal(unit: Component, emit: impl Fn(String)) -> Result<()> {
     let mut lines = BufReader::new(child.stdout.take().context("journalctl has no output")?).split(b'\n');
     let read = async {
         while let Some(line) = lines.next_segment().await? {
-            emit(String::from_utf8_lossy(&line).into_owned());
+            emit(String::from_utf8_lossy_owned(line));
         }
         Ok(())
     };
