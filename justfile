@@ -10,7 +10,7 @@ shards := "2"
 quick:
     cargo test --lib --bins
 
-# Run the tests, on real clusters too, but not those of `slow` and `browser`
+# Run the tests, on real clusters too, but not those of `slow`, `browser` and `kernel`
 test:
     cargo test
 
@@ -21,6 +21,10 @@ slow:
 # Test the HTML report in a real browser (needs chromium)
 browser:
     cargo test --test cluster browser -- --ignored
+
+# Run the checks that could hang a kernel, in the guest
+kernel:
+    GUEST_MINUTES=30 GUEST_SCRIPT=harness/tests/guest/checks guest/run run harness/tests/guest/stalled.yaml --source packages
 
 # Measure speed, as root on an idle machine. The parts are start, outage, load, check, disk and suite
 bench *PARTS:
