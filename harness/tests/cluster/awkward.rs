@@ -22,13 +22,13 @@ fn probes_follow_what_moves() {
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_a_watch_leaves_an_api_server_that_hangs() {
     passes_strictly("awkward/balanced.yaml");
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_a_compaction_is_no_gap_in_a_watch() {
     passes_strictly("awkward/compacted.yaml");
 }
@@ -49,7 +49,7 @@ fn ordinary_files_are_applied_and_ignored_settings_are_named() {
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_a_fault_or_a_reader_that_gives_out_is_noticed() {
     let _turn = Turn::take();
     let spoilt = [

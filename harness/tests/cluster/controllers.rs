@@ -16,7 +16,7 @@ fn a_fault_that_meets_no_call_is_inconclusive_though_a_step_fails() {
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_the_three_bugs_of_the_sample_controller_are_found_with_no_hint() {
     let _turn = Turn::take();
     let out = tempfile::tempdir().unwrap();

@@ -5,7 +5,7 @@ use crate::support::process::Launch;
 use crate::support::unkind::{Turn, run};
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_without_loop_devices_claims_are_folders_and_the_report_says_so() {
     let _turn = Turn::take();
     let out = tempfile::tempdir().unwrap();

@@ -46,7 +46,7 @@ fn each_ending_leaves_a_report_and_nothing_else() {
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_each_ending_does_so_in_every_other_phase() {
     for (ending, _) in SAMPLE {
         for phase in [Preparing, Creating, Faulted, Collecting] {

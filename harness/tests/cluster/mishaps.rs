@@ -28,7 +28,7 @@ fn mishap(out: &Path, settings: &[&str]) -> Running {
 
 /// The control of the others, which also shows that a slot with a taken port is passed over.
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_with_no_mishap_but_a_taken_port_it_passes() {
     let _turn = Turn::take();
     let api_of = |slot: u16| TcpListener::bind((Ipv4Addr::LOCALHOST, 21_002 + 32 * slot)).unwrap();
@@ -38,7 +38,7 @@ fn slow_with_no_mishap_but_a_taken_port_it_passes() {
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_a_dead_agent_or_an_unobservable_node() {
     let _turn = Turn::take();
     let dead = ["node=client", "run=pkill -KILL -f [s]ample"];
@@ -48,7 +48,7 @@ fn slow_a_dead_agent_or_an_unobservable_node() {
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_a_dead_engine_costs_only_the_run_under_way() {
     let _turn = Turn::take();
     let out = tempfile::tempdir().unwrap();
@@ -70,7 +70,7 @@ fn slow_a_dead_engine_costs_only_the_run_under_way() {
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_starvation_gives_neither_a_pass_nor_a_fail() {
     let _turn = Turn::take();
     is_inconclusive("starved", |out| {
@@ -88,7 +88,7 @@ fn slow_starvation_gives_neither_a_pass_nor_a_fail() {
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_a_node_with_a_frozen_process_is_still_removed() {
     let _turn = Turn::take();
     let out = tempfile::tempdir().unwrap();
@@ -99,7 +99,7 @@ fn slow_a_node_with_a_frozen_process_is_still_removed() {
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_a_start_that_fails_quotes_what_keeps_dying() {
     let _turn = Turn::take();
     for (patch, culprit, words) in [

@@ -21,7 +21,7 @@ fn on_the_users_docker_clusters_are_sealed_strangers_are_spared_and_mirrors_serv
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_on_roots_podman_all_of_that_holds_too() {
     let _turn = Turn::take();
     try_everything(&Lab::open(Brand::Podman), "your Podman");

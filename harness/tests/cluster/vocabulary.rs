@@ -31,7 +31,7 @@ fn every_fault_shows_its_effect_and_every_heal_undoes_it() {
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_the_faults_of_etcd_work_on_stacked_members_too() {
     let _turn = Turn::take();
     let out = tempfile::tempdir().unwrap();
@@ -40,7 +40,7 @@ fn slow_the_faults_of_etcd_work_on_stacked_members_too() {
 }
 
 #[test]
-#[ignore = "slow: `just slow` and `.ci/run` run it"]
+#[ignore = "slow: `just slow` runs it"]
 fn slow_the_faults_between_pods_work_on_a_foreign_network_too() {
     let _turn = Turn::take();
     let out = tempfile::tempdir().unwrap();
