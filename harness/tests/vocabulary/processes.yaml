@@ -61,8 +61,12 @@ steps:
   - {do: {swap: {component: kube-scheduler, to: {version: 1.34}}}, within: 30s, for: 1s,
      expect: {scheduler.restarted: 1.., scheduler.running: 1}}
 
+  # The pause is short, because after 80s the kubelet would end the server for failing its liveness probe.
+  - {name: silent API, do: {pause: kube-apiserver}, within: 5s, for: 2s, expect: {api.timeout: 100%, service.errors: 0}}
+  - {heal: silent API, within: 15s, for: 2s, expect: {api.errors: 0}}
+
   # From here on the API is down, and every fault must work without it.
-  - {name: no API, do: {pause: kube-apiserver}, within: 5s, for: 2s, expect: {api.timeout: 100%, service.errors: 0}}
+  - {name: no API, do: {stop: kube-apiserver}, within: 5s, for: 2s, expect: {api.errors: 100%, service.errors: 0}}
   - {name: paused, do: {pause: {pods: app=web}}, within: 5s, for: 2s, expect: {service.timeout: 100%, web.running: 2}}
   - {heal: paused, within: 10s, for: 2s, expect: {service.errors: 0}}
   - {name: no runtime, do: {stop: {component: containerd, node: worker}}, within: 5s, for: 2s,
