@@ -2,32 +2,23 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
 
 use serde_yaml::Value as Yaml;
 
 use crate::support::files::{files_under, fixture, repository};
 use crate::support::process::Launch;
-use crate::support::unkind::{Turn, assert_nothing_is_left, prepare, run, unkind};
+use crate::support::unkind::{Turn, assert_nothing_is_left, run, unkind};
 
 const FOLDER: &str = "harness/tests/vocabulary";
-/// Their probes start many commands in pods or watch every kind, which takes most of two cores.
-const HEAVY: [&str; 4] = ["api.yaml", "clocks.yaml", "disks.yaml", "store.yaml"];
 /// The keys of a probe that do not name its kind.
 const PROBE_SETTINGS: [&str; 4] = ["every", "timeout", "baseline", "may-be-empty"];
 
 #[test]
 fn every_fault_shows_its_effect_and_every_heal_undoes_it() {
     let _turn = Turn::take();
-    // Building an image beside a running scenario would starve it.
-    prepare(FOLDER).exits(0);
-    let is_heavy = |file: &PathBuf| HEAVY.iter().any(|name| file.ends_with(name));
-    let (heavy, light): (Vec<_>, Vec<_>) =
-        files_under(&repository().join(FOLDER)).into_iter().partition(is_heavy);
-    for (files, jobs) in [(heavy, "1"), (light, "2")] {
-        let (out, (first, rest)) = (tempfile::tempdir().unwrap(), files.split_first().unwrap());
-        assert_nothing_is_left(&run(first, out.path()).args(rest).args(["--jobs", jobs]).exits(0));
-    }
+    let out = tempfile::tempdir().unwrap();
+    // The bounds allow a few seconds, which a cluster that shares two cores with another can miss.
+    assert_nothing_is_left(&run(FOLDER, out.path()).args(["--jobs", "1"]).exits(0));
 }
 
 #[test]
