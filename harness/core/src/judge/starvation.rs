@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::finding::{Finding, STARVED, Status, Window};
 use super::record::Series;
+use crate::history::{PULSE_CADENCE, Sample};
 use crate::moment::{Moment, brief};
 use crate::vocabulary::metric::Measure;
 use crate::vocabulary::{Expectation, Fit};
@@ -17,6 +18,8 @@ const NEAR: Duration = Duration::from_secs(2);
 const SLOW: Duration = Duration::from_millis(50);
 /// Fewer beats do not show that the slowness lasted.
 const LEAST_BEATS: usize = 10;
+/// What that many beats span. A long window would hide a slow stretch, so those around a failure are judged apart.
+const STRETCH: Duration = PULSE_CADENCE.every.saturating_mul(LEAST_BEATS as u32 - 1);
 const VERY_LATE: Duration = Duration::from_millis(900);
 
 /// How late a row of samples was.
@@ -47,6 +50,12 @@ impl Lags {
         self.last = later.last;
     }
 
+    fn of_beats(beats: &[(Moment, Sample)]) -> Self {
+        let mut lags = Self::default();
+        beats.iter().for_each(|(_, beat)| lags.append(Self::of(beat.lag)));
+        lags
+    }
+
     fn stays_slow(self) -> bool {
         self.count >= LEAST_BEATS && self.slow * 4 >= self.count * 3
     }
@@ -70,14 +79,16 @@ pub fn of_cluster(
     if !could_explain(expectation, finding) {
         return None;
     }
-    let near = finding.at.filter(|_| finding.status == Status::Failed).and_then(|failure| {
-        let beats = pulse.between(failure.counted_from(Moment(0) + NEAR).max(window.from), window.to);
-        let pairs = beats.iter().zip(beats.iter().skip(1)).take_while(|((at, _), _)| *at <= failure + NEAR);
-        pairs.map(|((_, first), (_, second))| first.lag.min(second.lag)).max()
-    });
-    let is_failure_in_doubt = finding.status == Status::Failed && lags.stays_slow();
-    let throughout = Some(lags.worst_twice).filter(|wait| *wait > LATE || is_failure_in_doubt);
-    let worst = near.filter(|wait| *wait > SLUGGISH).max(throughout)?;
+    let is_failure = finding.status == Status::Failed;
+    let around = |reach: Duration| {
+        let Some(failure) = finding.at.filter(|_| is_failure) else { return &[][..] };
+        let from = failure.counted_from(Moment(0) + reach).max(window.from);
+        pulse.between(from, (failure + reach + PULSE_CADENCE.every).min(window.to))
+    };
+    let sluggish = Some(Lags::of_beats(around(NEAR))).filter(|near| near.worst_twice > SLUGGISH);
+    let slow = around(STRETCH).windows(LEAST_BEATS).map(Lags::of_beats).filter(|lags| lags.stays_slow());
+    let throughout = Some(lags).filter(|lags| lags.worst_twice > LATE || (is_failure && lags.stays_slow()));
+    let worst = slow.chain(sluggish).chain(throughout).map(|lags| lags.worst_twice).max()?;
     Some(format!("{STARVED}: the cluster waited {} for a processor", brief(worst)))
 }
 

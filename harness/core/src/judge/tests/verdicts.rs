@@ -246,10 +246,20 @@ fn a_pulse_that_stays_slow_casts_doubt_only_on_a_failure() {
     };
     let failing = "for: 6s, expect: {get.errors: 0}";
     assert_eq!(judged(70, 0..END, failing), Inconclusive);
-    assert_eq!(judged(70, 0..4000, failing), Fail, "half of the window");
+    assert_eq!(judged(70, 0..3000, failing), Fail, "half of the window");
     assert_eq!(judged(40, 0..END, failing), Fail);
     assert_eq!(judged(70, 0..END, "for: 2s, expect: {get.errors: 0}"), Fail, "too few beats");
     assert_eq!(judged(70, 0..END, "for: 6s, expect: {get.errors: 1..}"), Pass);
+}
+
+#[test]
+fn a_slow_stretch_casts_doubt_on_a_failure_inside_it_however_long_the_window() {
+    let judged = |failing| {
+        let run = late_by(70, Run::showing(bad(), failing), 1000..5000);
+        run.judged("always: {get.errors: 0}\nsteps: [{for: 2s, expect: {web.killed: 0}}]").verdict
+    };
+    assert_eq!([judged(2000..2500), judged(4500..5000)], [Inconclusive; 2]);
+    assert_eq!(judged(8000..8500), Fail);
 }
 
 #[test]
