@@ -11,6 +11,7 @@ use crate::local::resources::GIB;
 use crate::report::Shard;
 
 const MEMORY_PER_RUN: u64 = 5 * GIB / 2;
+const SERVERS_PER_JOB: usize = 2;
 
 /// From the plan alone, so that every machine of a sharded suite guesses the same.
 pub fn estimate(plan: &Plan) -> Duration {
@@ -37,9 +38,14 @@ pub fn most_jobs(cores: usize, free_memory: Option<u64>) -> usize {
     default_jobs(2 * cores, free_memory)
 }
 
-/// How many of the default jobs a run fills. API servers are most of what a cluster costs.
-pub fn weight(plan: &Plan) -> usize {
-    plan.shape.control_plane_hosts().len().div_ceil(2)
+/// API servers are most of what a cluster costs.
+pub fn api_servers(plan: &Plan) -> usize {
+    plan.shape.control_plane_hosts().len()
+}
+
+/// How many of the default jobs a run with this many API servers fills.
+pub fn weight(servers: usize) -> usize {
+    servers.div_ceil(SERVERS_PER_JOB)
 }
 
 /// Positions in `sizes`. Equals keep their order.
@@ -49,17 +55,22 @@ pub fn largest_first(sizes: &[impl Ord]) -> Vec<usize> {
     order
 }
 
-/// Which of the waiting runs may start, given their weights and those of the runs under way.
+/// Which of the waiting runs may start, given their numbers of API servers and those of the runs under way.
+///
+/// Its weight must be `spare`, and all the servers together must fit the `jobs`. A cluster that waits for a heal leaves
+/// the processors idle, but needs them again afterwards.
 ///
 /// A lighter run may overtake only beside one that is as heavy as the first in line. Otherwise light runs would take
 /// all the room that comes free, and the heavy ones would be left to run alone at the end.
-pub fn next(waiting: &[usize], running: &[usize], spare: usize) -> Option<usize> {
+pub fn next(waiting: &[usize], running: &[usize], spare: usize, jobs: usize) -> Option<usize> {
+    let free = jobs.saturating_mul(SERVERS_PER_JOB).saturating_sub(running.iter().sum());
+    let fits = |servers: &usize| weight(*servers) <= spare && *servers <= free;
     let first = waiting.first()?;
-    if running.is_empty() || *first <= spare {
+    if running.is_empty() || fits(first) {
         return Some(0);
     }
-    let may_overtake = running.iter().any(|weight| weight >= first);
-    waiting.iter().position(|weight| may_overtake && *weight <= spare)
+    let may_overtake = running.iter().any(|servers| servers >= first);
+    waiting.iter().position(|servers| may_overtake && fits(servers))
 }
 
 /// The positions that fall to a shard, when each run goes to the shard with the least so far.
@@ -92,12 +103,20 @@ mod tests {
 
     #[test]
     fn room_is_saved_for_a_heavy_run_unless_another_is_under_way() {
-        assert_eq!(next(&[2, 1], &[1], 1), None);
-        assert_eq!(next(&[2, 1], &[1], 2), Some(0));
-        assert_eq!(next(&[2, 2, 1], &[2], 1), Some(2));
-        assert_eq!(next(&[2, 1], &[2], 0), None);
-        assert_eq!(next(&[4, 1], &[], 0), Some(0));
-        assert_eq!(next(&[], &[], 9), None);
+        assert_eq!(next(&[3, 1], &[1], 1, 4), None);
+        assert_eq!(next(&[3, 1], &[1], 2, 4), Some(0));
+        assert_eq!(next(&[3, 3, 1], &[3], 1, 4), Some(2));
+        assert_eq!(next(&[3, 1], &[3], 0, 4), None);
+        assert_eq!(next(&[7, 1], &[], 0, 1), Some(0));
+        assert_eq!(next(&[], &[], 9, 4), None);
+    }
+
+    #[test]
+    fn idle_processors_admit_only_two_api_servers_for_each_job() {
+        assert_eq!(next(&[3, 2, 1], &[3], 2, 2), Some(2));
+        assert_eq!(next(&[2, 1], &[3, 1], 2, 2), None);
+        assert_eq!(next(&[2], &[2], 2, 2), Some(0));
+        assert_eq!(next(&[1], &[1], 1, usize::MAX), Some(0));
     }
 
     proptest! {

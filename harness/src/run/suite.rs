@@ -41,7 +41,7 @@ pub fn runs(plans: Vec<Plan>, repeat: usize, shard: Option<Shard>) -> Vec<Arc<Pl
 
 /// How many runs like this one the machine has room for.
 pub fn side_by_side(runner: &impl Runner, plan: &Plan) -> usize {
-    (runner.room() / schedule::weight(plan).max(1)).max(1)
+    (runner.room() / schedule::weight(schedule::api_servers(plan)).max(1)).max(1)
 }
 
 /// The reports of the runs that began, in the order asked.
@@ -52,7 +52,7 @@ pub async fn run_all(
     jobs: Option<usize>,
     out: &Path,
 ) -> Vec<RunReport> {
-    let weight = |position: usize| if jobs.is_some() { 1 } else { schedule::weight(&runs[position]) };
+    let servers = |position: usize| if jobs.is_some() { 1 } else { schedule::api_servers(&runs[position]) };
     let (is_measured, jobs) = (jobs.is_none(), jobs.unwrap_or_else(|| runner.room()));
     let may_overlap = (is_measured || jobs > 1) && runs.len() > 1;
     let options = Options { among_others: options.among_others || may_overlap, ..options };
@@ -64,18 +64,21 @@ pub async fn run_all(
             }
         }
     }
-    let size = |(position, plan): (usize, &Arc<Plan>)| (weight(position), schedule::estimate(plan));
+    let size = |(position, plan): (usize, &Arc<Plan>)| {
+        (schedule::weight(servers(position)), schedule::estimate(plan))
+    };
     let mut waiting = schedule::largest_first(&Vec::from_iter(runs.iter().enumerate().map(size)));
-    let mut weights = HashMap::new();
+    let mut servers_by_task = HashMap::new();
     let mut running = JoinSet::new();
     let mut reports = BTreeMap::new();
     loop {
         while !runner.is_interrupted() {
-            let under_way = Vec::from_iter(weights.values().copied());
-            let measured = is_measured.then(|| runner.spare_weight(weights.len())).flatten();
-            let spare = measured.unwrap_or(jobs.saturating_sub(under_way.iter().sum()));
-            let in_line = Vec::from_iter(waiting.iter().copied().map(weight));
-            let Some(index) = schedule::next(&in_line, &under_way, spare) else { break };
+            let under_way = Vec::from_iter(servers_by_task.values().copied());
+            let measured = is_measured.then(|| runner.spare_weight(under_way.len())).flatten();
+            let filled = under_way.iter().copied().map(schedule::weight).sum();
+            let spare = measured.unwrap_or(jobs.saturating_sub(filled));
+            let in_line = Vec::from_iter(waiting.iter().copied().map(servers));
+            let Some(index) = schedule::next(&in_line, &under_way, spare, jobs) else { break };
             let position = waiting.remove(index);
             let (runner, plan, out) = (runner.clone(), runs[position].clone(), out.to_owned());
             // A thread each, so that judging one run never holds up another's probes.
@@ -85,11 +88,11 @@ pub async fn run_all(
                     Handle::current().block_on(caught(run_with_retries(&*runner, &plan, options, &out))),
                 )
             });
-            weights.insert(task.id(), weight(position));
+            servers_by_task.insert(task.id(), servers(position));
         }
         let Ok(joined) = tokio::time::timeout(LOOK, running.join_next_with_id()).await else { continue };
         let Some(joined) = joined else { return reports.into_values().collect() };
-        weights.remove(&joined.as_ref().map_or_else(JoinError::id, |(id, _)| *id));
+        servers_by_task.remove(&joined.as_ref().map_or_else(JoinError::id, |(id, _)| *id));
         // A run without a report shows in the suite's report as a gap.
         match joined {
             Ok((_, (position, Ok(report)))) => drop(reports.insert(position, report)),
