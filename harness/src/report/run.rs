@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use unkind_core::judge::{Judged, Judgement, Record, Status, StepVerdict, Verdict, judge};
+use unkind_core::judge::{Judged, Judgement, Record, STARVED, Status, StepVerdict, Verdict, judge};
 use unkind_core::vocabulary::{Release, Settings, listed};
 
 use super::text;
@@ -131,6 +131,11 @@ impl RunReport {
     pub fn is_conclusive(&self) -> bool {
         self.verdict != Verdict::Inconclusive
             && self.checks.iter().all(|check| check.status != Status::Unsure)
+    }
+
+    /// Whether nothing failed, but a step or the baseline had too little of the processors to tell.
+    pub fn was_starved(&self) -> bool {
+        self.verdict == Verdict::Inconclusive && self.reason.as_ref().is_some_and(|why| why.contains(STARVED))
     }
 
     /// `plan` is absent if the run was cut off before it saved its scenario.

@@ -68,7 +68,7 @@ impl Load {
         let earlier = readings.front().filter(|(at, _)| at.elapsed() >= MEMORY);
         let idle = earlier.map_or(0.0, |(_, earlier)| now.idle_cores_since(*earlier));
         let booting = running.saturating_sub(Arc::strong_count(&self.measuring) - 1);
-        let may_add = running < schedule::most_jobs(now.cores, self.survey.free_memory);
+        let may_add = running < schedule::runs_in_memory(self.survey.free_memory);
         Some((1..).take_while(|weight| may_add && fits(*weight, idle, booting)).count())
     }
 }

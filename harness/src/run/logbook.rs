@@ -59,8 +59,12 @@ impl Logbook {
         Ok(())
     }
 
-    /// What the plan's shape and manifests give cause to say.
+    /// What there is to say before the cluster starts.
     pub fn remark(&self, plan: &Plan) {
+        if self.options.after_starving {
+            let text = "this is a second run, made alone: the first was starved beside other clusters";
+            self.recorder.record(Event::Noted { text: text.to_owned() });
+        }
         for remark in &plan.remarks {
             match remark {
                 Remark::Note(note) => self.recorder.live.note(note),

@@ -40,6 +40,7 @@ pub struct Outage {
 
 struct Model<'a> {
     outage: &'a Outage,
+    lag: Duration,
     recorder: &'a Recorder,
     hit: Cell<Option<Moment>>,
 }
@@ -77,7 +78,8 @@ impl Model<'_> {
                 (true, true) => (Outcome::Timeout, cadence.timeout),
             };
             sleep(at + took - self.recorder.now()).await;
-            let sample = Sample::replied(outcome, took);
+            let lag = self.hit.get().map_or(Duration::ZERO, |_| self.lag);
+            let sample = Sample { lag, ..Sample::replied(outcome, took) };
             self.recorder.record_at(at, Event::Sample { probe: "site".into(), sample });
             at = at + TICK;
         }
@@ -101,6 +103,11 @@ pub fn begin(plan: &Plan) -> Event {
 
 /// Runs a plan in this folder. Each of its actions begins the outage anew.
 pub fn run_on_model(plan: &Arc<Plan>, outage: &Outage, folder: &Path) -> RunReport {
+    run_lagging(plan, outage, Duration::ZERO, folder)
+}
+
+/// Every sample after the first action is this late.
+fn run_lagging(plan: &Arc<Plan>, outage: &Outage, lag: Duration, folder: &Path) -> RunReport {
     save_scenario(plan, folder).unwrap();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
     runtime.unwrap().block_on(async {
@@ -115,7 +122,7 @@ pub fn run_on_model(plan: &Arc<Plan>, outage: &Outage, folder: &Path) -> RunRepo
             containerd: None,
             image: None,
         });
-        let world = &Model { outage, recorder, hit: Cell::new(None) };
+        let world = &Model { outage, lag, recorder, hit: Cell::new(None) };
         let play = async {
             baseline::establish(plan, recorder).await?;
             Steps { plan, world, recorder, without_faults: false }.run().await
@@ -132,6 +139,9 @@ pub fn run_on_model(plan: &Arc<Plan>, outage: &Outage, folder: &Path) -> RunRepo
 pub struct ModelRunner<F> {
     /// Whether the service goes down in a run of this plan, with this number from 1.
     goes_down: F,
+    /// The numbers of the runs that are starved.
+    starves_in: &'static [usize],
+    room: usize,
     runs: AtomicUsize,
     prepared_ahead: AtomicUsize,
     terminal: Terminal,
@@ -139,7 +149,17 @@ pub struct ModelRunner<F> {
 
 impl<F: Fn(&Plan, usize) -> bool> ModelRunner<F> {
     pub fn new(goes_down: F) -> Arc<Self> {
-        Arc::new(Self { goes_down, runs: 0.into(), prepared_ahead: 0.into(), terminal: Terminal::silent() })
+        Self::with_room(1, goes_down, &[])
+    }
+
+    /// Two runs fit at once.
+    pub fn crowded(goes_down: F, starves_in: &'static [usize]) -> Arc<Self> {
+        Self::with_room(2, goes_down, starves_in)
+    }
+
+    fn with_room(room: usize, goes_down: F, starves_in: &'static [usize]) -> Arc<Self> {
+        let terminal = Terminal::silent();
+        Arc::new(Self { goes_down, starves_in, room, runs: 0.into(), prepared_ahead: 0.into(), terminal })
     }
 
     /// How many plans were prepared before the first run.
@@ -161,7 +181,8 @@ impl<F: Fn(&Plan, usize) -> bool + Send + Sync + 'static> Runner for ModelRunner
         let number = self.runs.fetch_add(1, Ordering::Relaxed) + 1;
         let down = if (self.goes_down)(plan, number) { 0..10 } else { 0..0 };
         let (plan, folder) = (plan.clone(), folders::fresh(out, "run")?);
-        let run = move || run_on_model(&plan, &Outage { confirmed: 0, down, hangs: false }, &folder);
+        let lag = if self.starves_in.contains(&number) { TICK * 10 } else { Duration::ZERO };
+        let run = move || run_lagging(&plan, &Outage { confirmed: 0, down, hangs: false }, lag, &folder);
         Ok(tokio::task::spawn_blocking(run).await?)
     }
 
@@ -170,7 +191,7 @@ impl<F: Fn(&Plan, usize) -> bool + Send + Sync + 'static> Runner for ModelRunner
     }
 
     fn room(&self) -> usize {
-        1
+        self.room
     }
 
     fn is_interrupted(&self) -> bool {

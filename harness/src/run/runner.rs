@@ -19,6 +19,8 @@ pub struct Options {
     pub time_limit: Option<Duration>,
     /// Each line names its run.
     pub among_others: bool,
+    /// It replaces a run that was starved beside others.
+    pub after_starving: bool,
     /// The caller judges the run in its own way, so the usual verdict is not printed.
     pub own_verdict: bool,
     /// The caller tells of the progress, so the steps are not printed.

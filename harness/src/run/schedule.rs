@@ -29,13 +29,12 @@ pub fn time_limit(plan: &Plan) -> Duration {
 
 /// A cluster that is only being watched takes from half a core to most of one. More would starve.
 pub fn default_jobs(cores: usize, free_memory: Option<u64>) -> usize {
-    let fitting = free_memory.and_then(|bytes| usize::try_from(bytes / MEMORY_PER_RUN).ok());
-    cores.min(fitting.unwrap_or(usize::MAX)).max(1)
+    cores.min(runs_in_memory(free_memory)).max(1)
 }
 
-/// However idle the processors are, since the faults of many clusters could come at once.
-pub fn most_jobs(cores: usize, free_memory: Option<u64>) -> usize {
-    default_jobs(2 * cores, free_memory)
+/// Memory that cannot be read sets no limit.
+pub fn runs_in_memory(free: Option<u64>) -> usize {
+    free.and_then(|bytes| usize::try_from(bytes / MEMORY_PER_RUN).ok()).unwrap_or(usize::MAX)
 }
 
 /// API servers are most of what a cluster costs.

@@ -1,6 +1,6 @@
 //! Many runs, side by side.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -44,7 +44,7 @@ pub fn side_by_side(runner: &impl Runner, plan: &Plan) -> usize {
     (runner.room() / schedule::weight(schedule::api_servers(plan)).max(1)).max(1)
 }
 
-/// The reports of the runs that began, in the order asked.
+/// The reports of the runs that began, in the order asked. A run that was starved beside others is made again, alone.
 pub async fn run_all(
     runner: &Arc<impl Runner>,
     runs: &[Arc<Plan>],
@@ -52,6 +52,35 @@ pub async fn run_all(
     jobs: Option<usize>,
     out: &Path,
 ) -> Vec<RunReport> {
+    let Round { mut reports, crowded } = run_round(runner, runs, options, jobs, out).await;
+    // With `jobs` the crowd was the user's choice, and kept clusters leave no run alone.
+    if jobs.is_none() && !options.keep {
+        let options = Options { among_others: true, after_starving: true, ..options };
+        for (position, report) in &mut reports {
+            if crowded.contains(position) && report.was_starved() {
+                let alone = run_round(runner, &runs[*position..=*position], options, Some(1), out).await;
+                alone.reports.into_values().for_each(|second| *report = second);
+            }
+        }
+    }
+    reports.into_values().collect()
+}
+
+/// By the runs' positions.
+#[derive(Default)]
+struct Round {
+    reports: BTreeMap<usize, RunReport>,
+    /// Those that shared the machine with another.
+    crowded: BTreeSet<usize>,
+}
+
+async fn run_round(
+    runner: &Arc<impl Runner>,
+    runs: &[Arc<Plan>],
+    options: Options,
+    jobs: Option<usize>,
+    out: &Path,
+) -> Round {
     let servers = |position: usize| if jobs.is_some() { 1 } else { schedule::api_servers(&runs[position]) };
     let (is_measured, jobs) = (jobs.is_none(), jobs.unwrap_or_else(|| runner.room()));
     let may_overlap = (is_measured || jobs > 1) && runs.len() > 1;
@@ -68,12 +97,12 @@ pub async fn run_all(
         (schedule::weight(servers(position)), schedule::estimate(plan))
     };
     let mut waiting = schedule::largest_first(&Vec::from_iter(runs.iter().enumerate().map(size)));
-    let mut servers_by_task = HashMap::new();
+    let mut positions_by_task = HashMap::new();
     let mut running = JoinSet::new();
-    let mut reports = BTreeMap::new();
+    let mut round = Round::default();
     loop {
         while !runner.is_interrupted() {
-            let under_way = Vec::from_iter(servers_by_task.values().copied());
+            let under_way = Vec::from_iter(positions_by_task.values().copied().map(servers));
             let measured = is_measured.then(|| runner.spare_weight(under_way.len())).flatten();
             let filled = under_way.iter().copied().map(schedule::weight).sum();
             let spare = measured.unwrap_or(jobs.saturating_sub(filled));
@@ -88,14 +117,17 @@ pub async fn run_all(
                     Handle::current().block_on(caught(run_with_retries(&*runner, &plan, options, &out))),
                 )
             });
-            servers_by_task.insert(task.id(), servers(position));
+            positions_by_task.insert(task.id(), position);
+            if positions_by_task.len() > 1 {
+                round.crowded.extend(positions_by_task.values());
+            }
         }
         let Ok(joined) = tokio::time::timeout(LOOK, running.join_next_with_id()).await else { continue };
-        let Some(joined) = joined else { return reports.into_values().collect() };
-        servers_by_task.remove(&joined.as_ref().map_or_else(JoinError::id, |(id, _)| *id));
+        let Some(joined) = joined else { return round };
+        positions_by_task.remove(&joined.as_ref().map_or_else(JoinError::id, |(id, _)| *id));
         // A run without a report shows in the suite's report as a gap.
         match joined {
-            Ok((_, (position, Ok(report)))) => drop(reports.insert(position, report)),
+            Ok((_, (position, Ok(report)))) => drop(round.reports.insert(position, report)),
             Ok((_, (_, Err(error)))) => runner.terminal().line(&cause(&error)),
             Err(error) => runner.terminal().line(&format!("a run was lost: {error}")),
         }
@@ -158,6 +190,41 @@ mod tests {
             assert_eq!(run_all(&runner, &runs, Options::default(), jobs, out.path()).await.len(), 4);
             assert_eq!(runner.prepared_ahead(), prepared);
         }
+    }
+
+    /// The verdicts of a suite that has room for two, and how many runs it took.
+    async fn crowd(
+        count: usize,
+        jobs: Option<usize>,
+        trouble: [&'static [usize]; 2],
+    ) -> (Vec<Verdict>, usize) {
+        let [starves_in, fails_in] = trouble;
+        let plan = plan(&format!(
+            "{MODEL_HEAD}steps: [{{do: {{kill: etcd}}, for: 3s, expect: {{site.errors: 0}}}}]"
+        ));
+        let runner = ModelRunner::crowded(move |_, number| fails_in.contains(&number), starves_in);
+        let (runs, out) = (runs(vec![plan], count, None), tempfile::tempdir().unwrap());
+        let reports = run_all(&runner, &runs, Options::default(), jobs, out.path()).await;
+        let mut verdicts = Vec::from_iter(reports.iter().map(|report| report.verdict));
+        verdicts.sort();
+        (verdicts, runner.runs())
+    }
+
+    #[tokio::test]
+    async fn a_run_that_starved_beside_another_is_made_once_more_and_that_result_stands() {
+        use Verdict::{Fail, Inconclusive, Pass};
+        assert_eq!(crowd(2, None, [&[1], &[]]).await, (vec![Pass, Pass], 3));
+        assert_eq!(crowd(2, None, [&[1, 2], &[]]).await, (vec![Pass, Pass], 4));
+        assert_eq!(crowd(2, None, [&[1], &[3]]).await, (vec![Pass, Fail], 3));
+        assert_eq!(crowd(2, None, [&[1, 3], &[]]).await, (vec![Pass, Inconclusive], 3));
+    }
+
+    #[tokio::test]
+    async fn a_failure_a_lone_run_and_a_crowd_that_was_asked_for_get_no_second_run() {
+        use Verdict::{Fail, Inconclusive, Pass};
+        assert_eq!(crowd(2, None, [&[], &[1]]).await, (vec![Pass, Fail], 2));
+        assert_eq!(crowd(1, None, [&[1], &[]]).await, (vec![Inconclusive], 1));
+        assert_eq!(crowd(2, Some(2), [&[1], &[]]).await, (vec![Pass, Inconclusive], 2));
     }
 
     #[tokio::test]

@@ -20,7 +20,7 @@ mod verdict;
 mod warnings;
 mod weighing;
 
-pub use finding::{Finding, NEVER_RECORDED, Status, Window};
+pub use finding::{Finding, NEVER_RECORDED, STARVED, Status, Window};
 pub use measure::total;
 pub use record::{LEAST_SAMPLES, Record, Series, in_force};
 pub use search::WindowSearch;
