@@ -76,8 +76,9 @@ impl<'a> Examiner<'a> {
             };
             let summary = &sum_up(slider, Some(expectation), series);
             let finding = measure(expectation, &Seen { series, window, summary, is_worded });
-            let starved = pulse
-                .and_then(|(pulse, lags)| starvation::of_cluster(pulse, window, lags, expectation, &finding));
+            let starved = pulse.and_then(|(pulse, lags)| {
+                starvation::of_cluster(pulse, series, window, lags, expectation, &finding)
+            });
             let mut finding = starved.into_iter().fold(finding, Finding::doubted);
             let needs_spread = self.wants_spread && expectation.bound.is_partial_share();
             if needs_spread && finding.status == Status::Held && spread::is_bunched(summary) {

@@ -71,6 +71,7 @@ pub fn of_probe(Lags { count, late, worst, .. }: Lags) -> Option<String> {
 /// be chance, so it takes two in a row.
 pub fn of_cluster(
     pulse: &Series,
+    probe: &Series,
     window: Window,
     lags: Lags,
     expectation: &Expectation,
@@ -85,11 +86,21 @@ pub fn of_cluster(
         let from = failure.counted_from(Moment(0) + reach).max(window.from);
         pulse.between(from, (failure + reach + PULSE_CADENCE.every).min(window.to))
     };
-    let sluggish = Some(Lags::of_beats(around(NEAR))).filter(|near| near.worst_twice > SLUGGISH);
+    let near = Lags::of_beats(around(NEAR));
+    let sluggish = Some(near).filter(|near| near.worst_twice > SLUGGISH);
     let slow = around(STRETCH).windows(LEAST_BEATS).map(Lags::of_beats).filter(|lags| lags.stays_slow());
     let throughout = Some(lags).filter(|lags| lags.worst_twice > LATE || (is_failure && lags.stays_slow()));
-    let worst = slow.chain(sluggish).chain(throughout).map(|lags| lags.worst_twice).max()?;
-    Some(format!("{STARVED}: the cluster waited {} for a processor", brief(worst)))
+    let worst = slow.chain(sluggish).chain(throughout).map(|lags| lags.worst_twice).max();
+    // A reading has about a second, which a server misses after the briefest shortage.
+    let missed = (near.slow >= 2 && is_unread(probe, expectation.measure, finding)).then_some(near.worst);
+    Some(format!("{STARVED}: the cluster waited {} for a processor", brief(worst.or(missed)?)))
+}
+
+/// Whether a gauge failed at a sample that could not read it.
+fn is_unread(probe: &Series, measure: Measure, finding: &Finding) -> bool {
+    let (Measure::Gauge(name, _), Some(at)) = (measure, finding.at) else { return false };
+    let sample = probe.between(at, at + probe.cadence.every).first();
+    sample.is_some_and(|(_, sample)| !sample.gauges.contains_key(name))
 }
 
 /// Starvation adds errors, delays and deaths, so it cannot be why there were few enough of them. Nor does it

@@ -239,6 +239,19 @@ fn a_sluggish_pulse_casts_doubt_only_on_a_failure_near_it() {
 }
 
 #[test]
+fn two_slow_beats_cast_doubt_on_a_gauge_that_was_unread_but_not_on_a_wrong_one() {
+    let judged = |sample: &Sample, slow| {
+        late_by(70, Run::showing(sample.clone(), 1500..1800), slow).verdict("web.ready: 2")
+    };
+    let (unread, mut wrong) = (Sample::default(), good());
+    wrong.set("ready", 1i64);
+    assert_eq!(judged(&unread, 1500..2500), Inconclusive);
+    assert_eq!(judged(&unread, 1500..2000), Fail, "one slow beat");
+    assert_eq!(judged(&unread, 5000..6000), Fail, "too far off");
+    assert_eq!(judged(&wrong, 1500..2500), Fail);
+}
+
+#[test]
 fn a_pulse_that_stays_slow_casts_doubt_only_on_a_failure() {
     let judged = |lag, times, step: &str| {
         let run = late_by(lag, Run::showing(bad(), 1500..2500), times);
