@@ -30,4 +30,5 @@ steps:
     expect: {no-room.lines: 1.., panic.lines: 0, writes.errors: 0}
     broken:
       versions: {etcd: ["<3.4.35", ">=3.5.0, <3.5.17"]}
-      expect: {no-room.lines: 1.., panic.lines: 1..}
+      # The panic can come before etcd has logged why the attempt failed.
+      expect: {panic.lines: 1..}

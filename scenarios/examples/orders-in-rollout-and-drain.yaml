@@ -5,7 +5,8 @@ about: >
   over TLS on kept connections, so nothing sends them again. In the control a preStop sleep lets them finish.
 tags: [example]
 include: shop/common.yaml
-controls: [{pre-stop: "4"}]
+# The sleep must outlast the news of the pod's end, which on a busy machine can take over four seconds to reach the ingress.
+controls: [{pre-stop: "10"}]
 steps:
   - name: payments take a while
     do: {delay: {pods: app=web, peers: {service: payments}, by: 200ms}}
@@ -14,7 +15,7 @@ steps:
     expect: {orders.errors: 0, orders.p50: 350ms..600ms}
   - name: rollout
     do: {rollout: deployment/web}
-    for: 25s
+    for: 35s
     expect: {web.killed: 3, orders.errors: 0}
     broken:
       versions: {pre-stop: "0"}
@@ -25,7 +26,7 @@ steps:
     expect: {web.ready: 3, orders.errors: 0, orders.p50: 350ms..600ms}
   - name: drain
     do: {drain: worker}
-    for: 20s
+    for: 45s
     expect: {web.killed: 1, orders.errors: 0}
     broken:
       versions: {pre-stop: "0"}
