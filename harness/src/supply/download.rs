@@ -47,11 +47,19 @@ async fn save(url: &str, to: &Path) -> Result<String> {
 async fn get(url: &str) -> Result<reqwest::Response> {
     #[expect(deprecated, reason = "ring is the one provider that builds without cmake")]
     tokio_rustls::rustls::crypto::ring::default_provider().install_default().ok();
-    let client = reqwest::Client::builder().user_agent("unkind").connect_timeout(seconds(20));
-    let client = client.read_timeout(seconds(60)).timeout(seconds(900)).build()?;
     let mirror = std::env::var(MIRROR).ok().filter(|mirror| !mirror.is_empty());
     let address = mirror.map_or(url.to_owned(), |mirror| through(&mirror, url));
-    Ok(client.get(address).send().await?.error_for_status()?)
+    let client = match builder().build() {
+        // A system that has no authorities can still use a plain mirror.
+        Err(_) if address.starts_with("http://") => builder().tls_certs_only([]).build(),
+        built => built,
+    };
+    Ok(client?.get(address).send().await?.error_for_status()?)
+}
+
+fn builder() -> reqwest::ClientBuilder {
+    let builder = reqwest::Client::builder().user_agent("unkind").connect_timeout(seconds(20));
+    builder.read_timeout(seconds(60)).timeout(seconds(900))
 }
 
 fn failure(url: &str) -> String {

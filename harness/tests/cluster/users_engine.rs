@@ -153,6 +153,8 @@ fn run_upstream(lab: &Lab, downloads: &str) -> Command {
     let mut command = run(lab, "upstream", downloads);
     command.args(["--registry-mirror", &mirror]);
     command.env("UNKIND_DOWNLOAD_MIRROR", format!("http://{mirror}/{downloads}"));
+    // A machine without internet access may have no certificate authorities.
+    command.env("SSL_CERT_FILE", "/dev/null").env_remove("SSL_CERT_DIR");
     command
 }
 
