@@ -9,8 +9,10 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::NamedTempFile;
 
-/// Enough for a first preparation and a suite on a slow machine. Only a hang reaches it.
-const LIMIT: Duration = Duration::from_secs(20 * 60);
+/// A child that prints nothing for this long hangs. A suite on a slow machine takes longer, but keeps printing.
+const SILENCE: Duration = Duration::from_mins(20);
+/// Ends a child that prints for ever.
+const LIMIT: Duration = Duration::from_hours(1);
 /// How long a child may take to tidy up, or a server to start or stop.
 pub const GRACE: Duration = Duration::from_secs(90);
 
@@ -103,6 +105,10 @@ impl Running {
         }
     }
 
+    fn bytes_printed(&self) -> u64 {
+        [&self.stdout, &self.stderr].iter().map(|file| file.as_file().metadata().unwrap().len()).sum()
+    }
+
     fn status(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().ok().flatten()
     }
@@ -124,14 +130,23 @@ impl Running {
 
     #[track_caller]
     pub fn await_text(&mut self, text: &str) {
-        self.await_that(&format!("`{text}`"), LIMIT, |running| running.transcript().has(text));
+        self.await_that(&format!("`{text}`"), SILENCE, |running| running.transcript().has(text));
     }
 
     #[track_caller]
     pub fn exits(mut self, code: i32) -> Transcript {
-        let status = poll(LIMIT, || self.status());
-        let transcript = self.transcript();
-        let Some(status) = status else { panic!("no end after {LIMIT:?}\n{transcript}") };
+        let (mut printed, mut printed_at) = (0, Instant::now());
+        poll(LIMIT, || {
+            let now_printed = self.bytes_printed();
+            if now_printed != printed {
+                (printed, printed_at) = (now_printed, Instant::now());
+            }
+            (self.status().is_some() || printed_at.elapsed() > SILENCE).then_some(())
+        });
+        let (status, transcript) = (self.status(), self.transcript());
+        let Some(status) = status else {
+            panic!("no end, and no output for {:?}\n{transcript}", printed_at.elapsed())
+        };
         assert_eq!(status.code(), Some(code), "it ended with {status}\n{transcript}");
         transcript
     }
