@@ -14,8 +14,10 @@ const LATE: Duration = Duration::from_millis(250);
 const SLUGGISH: Duration = Duration::from_millis(100);
 /// How far before or after a failure a sluggish pulse casts doubt on it.
 const NEAR: Duration = Duration::from_secs(2);
-/// A pulse that stays this slow leaves the API server too little time to work off its queue.
+/// A reading has about a second, which a server misses after the briefest shortage.
 const SLOW: Duration = Duration::from_millis(50);
+/// A pulse that stays this slow leaves a node under a third of a core, with which an API server cannot work off its queue.
+const STRAINED: Duration = Duration::from_millis(30);
 /// Fewer beats do not show that the slowness lasted.
 const LEAST_BEATS: usize = 10;
 /// What that many beats span. A long window would hide a slow stretch, so those around a failure are judged apart.
@@ -26,6 +28,7 @@ const VERY_LATE: Duration = Duration::from_millis(900);
 #[derive(Clone, Copy, Default)]
 pub struct Lags {
     count: usize,
+    strained: usize,
     slow: usize,
     late: usize,
     worst: Duration,
@@ -37,12 +40,22 @@ pub struct Lags {
 
 impl Lags {
     pub fn of(lag: Duration) -> Self {
-        let (slow, late) = ((lag > SLOW).into(), (lag > LATE).into());
-        Self { count: 1, slow, late, worst: lag, worst_twice: Duration::ZERO, first: lag, last: lag }
+        let [strained, slow, late] = [STRAINED, SLOW, LATE].map(|limit| (lag > limit).into());
+        Self {
+            count: 1,
+            strained,
+            slow,
+            late,
+            worst: lag,
+            worst_twice: Duration::ZERO,
+            first: lag,
+            last: lag,
+        }
     }
 
     pub fn append(&mut self, later: Self) {
         self.count += later.count;
+        self.strained += later.strained;
         self.slow += later.slow;
         self.late += later.late;
         self.worst = self.worst.max(later.worst);
@@ -56,8 +69,8 @@ impl Lags {
         lags
     }
 
-    fn stays_slow(self) -> bool {
-        self.count >= LEAST_BEATS && self.slow * 4 >= self.count * 3
+    fn stays_strained(self) -> bool {
+        self.count >= LEAST_BEATS && self.strained * 4 >= self.count * 3
     }
 }
 
@@ -68,7 +81,7 @@ pub fn of_probe(Lags { count, late, worst, .. }: Lags) -> Option<String> {
 }
 
 /// Why a finding may be the machine's doing, by the cluster's pulse and its `lags` in the window. One late beat may
-/// be chance, so it takes two in a row.
+/// be chance, so it always takes several.
 pub fn of_cluster(
     pulse: &Series,
     probe: &Series,
@@ -81,17 +94,19 @@ pub fn of_cluster(
         return None;
     }
     let is_failure = finding.status == Status::Failed;
+    // A request that was sent just inside the window waits for its answer beyond it.
+    let last_answer = window.to + probe.cadence.timeout;
     let around = |reach: Duration| {
         let Some(failure) = finding.at.filter(|_| is_failure) else { return &[][..] };
         let from = failure.counted_from(Moment(0) + reach).max(window.from);
-        pulse.between(from, (failure + reach + PULSE_CADENCE.every).min(window.to))
+        pulse.between(from, (failure + reach + PULSE_CADENCE.every).min(last_answer))
     };
     let near = Lags::of_beats(around(NEAR));
     let sluggish = Some(near).filter(|near| near.worst_twice > SLUGGISH);
-    let slow = around(STRETCH).windows(LEAST_BEATS).map(Lags::of_beats).filter(|lags| lags.stays_slow());
-    let throughout = Some(lags).filter(|lags| lags.worst_twice > LATE || (is_failure && lags.stays_slow()));
+    let slow = around(STRETCH).windows(LEAST_BEATS).map(Lags::of_beats).filter(|lags| lags.stays_strained());
+    let throughout =
+        Some(lags).filter(|lags| lags.worst_twice > LATE || (is_failure && lags.stays_strained()));
     let worst = slow.chain(sluggish).chain(throughout).map(|lags| lags.worst_twice).max();
-    // A reading has about a second, which a server misses after the briefest shortage.
     let missed = (near.slow >= 2 && is_unread(probe, expectation.measure, finding)).then_some(near.worst);
     Some(format!("{STARVED}: the cluster waited {} for a processor", brief(worst.or(missed)?)))
 }

@@ -260,7 +260,8 @@ fn a_pulse_that_stays_slow_casts_doubt_only_on_a_failure() {
     let failing = "for: 6s, expect: {get.errors: 0}";
     assert_eq!(judged(70, 0..END, failing), Inconclusive);
     assert_eq!(judged(70, 0..3000, failing), Fail, "half of the window");
-    assert_eq!(judged(40, 0..END, failing), Fail);
+    assert_eq!(judged(40, 0..END, failing), Inconclusive, "a quarter of a core");
+    assert_eq!(judged(25, 0..END, failing), Fail);
     assert_eq!(judged(70, 0..END, "for: 2s, expect: {get.errors: 0}"), Fail, "too few beats");
     assert_eq!(judged(70, 0..END, "for: 6s, expect: {get.errors: 1..}"), Pass);
 }
@@ -273,6 +274,13 @@ fn a_slow_stretch_casts_doubt_on_a_failure_inside_it_however_long_the_window() {
     };
     assert_eq!([judged(2000..2500), judged(4500..5000)], [Inconclusive; 2]);
     assert_eq!(judged(8000..8500), Fail);
+}
+
+#[test]
+fn starvation_while_a_windows_last_request_waits_casts_doubt_on_its_failure() {
+    let judged = |times| late_by(150, Run::showing(bad(), 2800..3000), times).verdict("get.errors: 0");
+    assert_eq!(judged(3000..4000), Inconclusive);
+    assert_eq!(judged(4000..5000), Fail, "its time had run out by then");
 }
 
 #[test]
