@@ -17,9 +17,15 @@ probes:
   no-volume: {events: {object: Pod/late, message: find available persistent volumes}}
   conflict: {events: {object: Pod/immediate, message: node affinity}}
 steps:
+  # The pods come afterwards. If the scheduler tries one while its claim is being bound, it may never report the conflict.
+  - name: one claim is bound at once
+    do: {plant: workloads/claims-in-zone-b.yaml}
+    within: 20s
+    for: 2s
+    expect: {late-claim.value: Pending, immediate-claim.value: Bound}
   - name: the zones do not meet
     when: {workers: 1}
-    do: &claims {plant: workloads/claims-in-zone-b.yaml}
+    do: &pods {plant: workloads/pods-in-zone-b.yaml}
     within: 20s
     for: 20s
     expect:
@@ -31,6 +37,6 @@ steps:
       conflict.seen: 1..
   - name: they meet
     when: {workers: 2}
-    do: *claims
+    do: *pods
     within: 60s
     expect: {late-claim.value: Bound, late-pod.value: Running, immediate-claim.value: Bound, immediate-pod.value: Running}

@@ -1,4 +1,4 @@
-# Two pods whose disks may lie only in zone b. One claim is bound late, and the other at once.
+# Two claims whose disks may lie only in zone b. One is bound late, and the other at once.
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata: {name: late}
@@ -11,14 +11,6 @@ kind: PersistentVolumeClaim
 metadata: {name: late}
 spec: {storageClassName: late, accessModes: [ReadWriteOnce], resources: {requests: {storage: 64Mi}}}
 ---
-apiVersion: v1
-kind: Pod
-metadata: {name: late}
-spec:
-  containers:
-    - {name: main, image: "unkind.local/tools:1", command: [sleep, infinity], volumeMounts: [{name: data, mountPath: /data}]}
-  volumes: [{name: data, persistentVolumeClaim: {claimName: late}}]
----
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata: {name: immediate}
@@ -30,11 +22,3 @@ apiVersion: v1
 kind: PersistentVolumeClaim
 metadata: {name: immediate}
 spec: {storageClassName: immediate, accessModes: [ReadWriteOnce], resources: {requests: {storage: 64Mi}}}
----
-apiVersion: v1
-kind: Pod
-metadata: {name: immediate}
-spec:
-  containers:
-    - {name: main, image: "unkind.local/tools:1", command: [sleep, infinity], volumeMounts: [{name: data, mountPath: /data}]}
-  volumes: [{name: data, persistentVolumeClaim: {claimName: immediate}}]
